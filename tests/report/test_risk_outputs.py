@@ -63,8 +63,8 @@ def test_a_stress_test_on_a_plans_own_scenarios_gives_its_expected_cost_and_says
 ):
     assert studied.stress_test.cost.mean.value == pytest.approx(studied.summary.objective)
     text = " ".join(text_of(StressTestPlanResponse(plan=studied)).split())
-    assert "optimistic" in text
-    assert "meets no surprise" in text
+    assert "the buyer sees only the past" in text
+    assert "the problem's own scenarios" in text
 
 
 def test_a_beaten_point_is_marked_and_a_trade_off_within_the_gaps_is_doubted():
@@ -93,7 +93,7 @@ def test_every_output_shows_the_scenarios_the_test_and_the_frontier(studied, tmp
     assert read_plan(tmp_path / "plan.json") == studied
     page = (tmp_path / "plan.html").read_text()
     for words in (
-        "What each scenario does next",
+        "Each scenario",
         "Cash paid so far",
         "Cost against risk",
         "likeliest scenario, calm",
@@ -123,7 +123,7 @@ def test_the_commands_chain_through_files(tmp_path):
     spread, plain, listed, mine, saved = (
         tmp_path / name for name in ("spread.yaml", "plain.yaml", "listed.xlsx", "mine.yaml", "plan.json")
     )
-    assert "demand-p88" in run("futures", spread, "--out", listed).stdout
+    assert "high " in run("futures", spread, "--out", listed).stdout
     assert len(read_problem(listed).uncertainty.scenarios) == 3
     assert run("frontier", listed, "--risk-weight", "0.9", "--out", saved).returncode == 0
     both = json.loads(run("stress", listed, "--plan", saved, "--futures", "10", "--format", "json").stdout)

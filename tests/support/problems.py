@@ -18,6 +18,15 @@ REMAINING_LIFE = "TERMINAL_VALUE_REMAINING_LIFE"
 TOY = {"id": "toy", "total_params_billions": 1, "layers": 8, "hidden_size": 1024, "attention_heads": 8}
 
 
+# A workload whose rates are all derived.
+LLAMA_CHAT = {
+    "id": "chat",
+    "demand": 1000,
+    "demand_unit": "DEMAND_UNIT_REQUESTS_PER_SECOND",
+    "inference": {"model": "llama3.3-70b", "input_tokens": 1000, "output_tokens": 300},
+}
+
+
 def rack(**fields):
     return {"id": "rack", "gpus_per_unit": 10, "power_kw": 100, "unit_price": 1000} | fields
 

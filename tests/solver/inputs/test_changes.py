@@ -4,7 +4,7 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.solver.inputs.sampling import fresh_scenarios
-from fleetplan.v1 import DiffPlansRequest, RollProblemRequest
+from fleetplan.v1 import DiffPlansRequest, RollProblemRequest, SampleFuturesRequest
 from tests.support.problems import best, message, paper, resolved, rows, work
 
 SLOWER = {"period": "2027-Q3", "throughput_per_gpu": {"rack": 0.5}}
@@ -73,10 +73,19 @@ def test_both_parts_share_the_surprises_of_demand(spread):
         problem = resolved(paper(periods=4, workloads=load) | {"uncertainty": uncertainty})
         return [
             [sum(each) for each in zip(*(row.demand for row in s.workloads), strict=True)]
-            for s in fresh_scenarios(problem, 3)
+            for s in fresh_scenarios(problem, [], 3)
         ]
 
     assert demands(work(10, changes=[SLOWER])) == demands(work(10))
+
+
+def test_the_saved_scenarios_of_a_workload_that_changes_give_the_same_problem():
+    uncertainty = {"demand_spreads": [{"growth_spread": 0.3}]}
+    problem = paper(periods=4, workloads=work(10, peak_demand=15, changes=[SLOWER])) | {
+        "uncertainty": uncertainty
+    }
+    saved = solver.sample_futures(SampleFuturesRequest(problem=message(problem))).problem
+    assert resolved(saved).uncertainty.scenarios == resolved(problem).uncertainty.scenarios
 
 
 def test_a_scenario_gives_the_demand_of_the_whole_workload():

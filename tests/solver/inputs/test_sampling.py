@@ -1,13 +1,21 @@
-"""Spreads become draws that have the stated percentiles, and scenarios that keep their mean and tails."""
+"""Spreads become draws that have the stated percentiles, and a tree that keeps their mean."""
+
+from collections import Counter
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from fleetplan import solver
+from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_tree
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
+from fleetplan.solver.inputs.sampling import fresh_scenarios
 from fleetplan.solver.inputs.sampling.draws import Stream, draw
+from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import SampleFuturesRequest
-from tests.support.problems import cloud, hall, message, paper, resolved, rows, run, work
+from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, rack, resolved, rows, run, work
 
 HISTORY = [50, 60, 66, 85, 90]
 WIDE = {"low_factor": 0.5, "high_factor": 2}
@@ -21,7 +29,7 @@ def spread(row, demand=100, *, periods=5, tables=None, **uncertainty):
 
 
 def drawn(problem, count=20_000, stream=Stream.TESTING):
-    return draw(resolved(problem), count, stream)
+    return draw(resolved(problem), [], count, stream)
 
 
 def _from_history(ahead):
@@ -63,7 +71,7 @@ def test_a_seed_repeats_its_draws_and_a_test_never_meets_those_of_a_plan():
 
 
 @pytest.mark.parametrize("count", [1, 3, 7, 200])
-def test_scenarios_keep_each_periods_mean_and_top_tail(count):
+def test_scenarios_keep_each_periods_mean(count):
     problem = spread({"growth_spread": 0.5}, scenario_count=count, price_spread=0.3)
     scenarios = resolved(problem).uncertainty.scenarios
     draws = drawn(problem, 10_000, Stream.PLANNING)
@@ -74,8 +82,68 @@ def test_scenarios_keep_each_periods_mean_and_top_tail(count):
     assert chances @ np.array(rows(scenarios, "price_factor")) == pytest.approx(
         draws.factors["price"].mean(axis=0), rel=1e-5
     )
-    top = np.sort(draws.demand[:, 0], axis=0)[-round(chances[-1] * 10_000) :]
-    assert demand[-1] == pytest.approx(top.mean(axis=0), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("count", "reviews", "widths"),
+    [(None, ["2028-Q1", "2029-Q1"], [3, 9]), (27, ["2027-Q4", "2028-Q3", "2029-Q2"], [3, 9, 27])],
+)
+def test_spreads_give_a_tree_that_branches_at_each_review_and_keeps_most_of_the_spread(
+    count, reviews, widths
+):
+    problem = spread({"growth_spread": 0.2}, periods=12, scenario_count=count, price_spread=0.1)
+    filled = resolved(problem)
+    scenarios = filled.uncertainty.scenarios
+    tree = scenario_tree([Inputs(apply_scenario(filled, row)) for row in scenarios], filled.uncertainty)
+    starts = Counter(Calendar.of(filled.horizon).label(node.periods[0]) for node in tree[2:])
+    assert (filled.uncertainty.review_periods, dict(starts)) == (
+        reviews,
+        dict(zip(reviews, widths, strict=True)),
+    )
+    demand = np.array([row.workloads[0].demand for row in scenarios])
+    kept = np.sqrt(np.diag(np.cov(demand.T, aweights=rows(scenarios, "probability"), bias=True)))
+    assert (kept[1:] > 0.85 * drawn(problem).demand[:, 0, 1:].std(axis=0)).all()
+
+
+def test_the_tree_branches_at_the_reviews_given_if_it_has_scenarios_enough():
+    reviews = ["2027-Q3", "2027-Q4"]
+    filled = resolved(spread({"growth_spread": 0.2}, review_periods=reviews, scenario_count=4))
+    paths = {row.id: list(row.workloads[0].demand) for row in filled.uncertainty.scenarios}
+    assert list(paths) == ["low-low", "low-high", "high-low", "high-high"]
+    assert paths["low-low"][:2] == paths["low-high"][:2] != paths["high-low"][:2]
+    assert paths["low-low"][2] < paths["low-high"][2]
+    for terms, words in (
+        ({"scenario_count": 3}, "at least 4 scenarios"),
+        ({"review_periods": ["2026-Q4"]}, "before"),
+    ):
+        (error,) = solver.validate(message(spread(WIDE, **{"review_periods": reviews} | terms))).errors
+        assert ("review_periods" in error.field, words in error.description) == (True, True)
+
+
+def test_a_delay_is_not_given_away_by_the_demand_of_an_earlier_stage():
+    tables = {"systems": rack(lead_time_months=18)}
+    risk = {"system": "rack", "probability": 0.3, "months": 6}
+    filled = resolved(spread({"growth_spread": 0.2}, periods=12, tables=tables, delay_risks=[risk]))
+    late = {(row.id.split("-")[0], bool(row.systems)) for row in filled.uncertainty.scenarios}
+    assert late == {(first, is_late) for first in ("low", "mid", "high") for is_late in (False, True)}
+
+
+def test_each_systems_estimates_err_on_their_own_by_their_bands_and_a_given_rate_never_does():
+    given = work(1, throughput_per_gpu={"b200": 1})
+    tables = {"systems": [{"id": "h200"}, {"id": "b200"}], "workloads": [LLAMA_CHAT, given]}
+    prepared = prepare(message(spread([], tables=tables, estimate_risk=True)), None, solver.get_catalog())
+    futures = list(fresh_scenarios(prepared.problem, prepared.estimates, 4000))
+    assert rows(futures[0].rates, "workload", "system") == [("chat", "h200"), ("chat", "b200")]
+    factors = np.array([rows(future.rates, "throughput_factor") for future in futures])
+    bands = [row.error_ratio for row in prepared.estimates if row.workload == "chat"]
+    assert np.quantile(factors, 0.95, axis=0) == pytest.approx(bands, rel=0.04)
+    assert abs(np.corrcoef(np.log(factors).T)[0, 1]) < 0.05
+    scenario = prepared.problem.uncertainty.scenarios[0]
+    before, after = prepared.problem.workloads, apply_scenario(prepared.problem, scenario).workloads
+    assert after[0].throughput_per_gpu["b200"] / before[0].throughput_per_gpu["b200"] == pytest.approx(
+        scenario.rates[1].throughput_factor
+    )
+    assert after[1].throughput_per_gpu["b200"] == 1
 
 
 def test_prices_and_delays_keep_their_spread_and_do_not_follow_demand():
@@ -113,9 +181,9 @@ def test_saved_scenarios_are_those_of_a_plan_and_stale_ones_get_a_warning():
     answer = solver.sample_futures(SampleFuturesRequest(problem=message(problem)))
     saved = answer.problem
     assert rows(saved.uncertainty.scenarios, "id", "probability") == [
-        ("demand-p12", 0.25),
-        ("demand-p50", 0.5),
-        ("demand-p88", 0.25),
+        ("low", 0.25),
+        ("mid", 0.5),
+        ("high", 0.25),
     ]
     assert answer.demands[2].gpus == saved.uncertainty.scenarios[2].workloads[0].demand
     assert resolved(saved) == resolved(problem)

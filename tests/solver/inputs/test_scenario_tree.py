@@ -6,11 +6,12 @@ import pytest
 
 from fleetplan import solver
 from fleetplan.report import text_of
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.audit.facts import Facts
 from fleetplan.solver.audit.information import indistinguishable_scenarios
 from fleetplan.solver.audit.scenarios import audit_scenarios
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenario_tree import scenario_groups
+from fleetplan.solver.inputs.resolve.scenario_tree import groups_in, scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.v1 import Plan
 from tests.support.deals import deal_problem
@@ -70,7 +71,8 @@ def test_scenarios_that_still_look_alike_order_alike_and_another_goes_its_own_wa
     assert tree.summary.objective == tree.summary.lower_bound == pytest.approx(0.5 * 1200)
     groups = rows(tree.outlook.groups, "scenarios", "first_period", "last_period")
     assert groups == [(["hit", "flop"], "2027-Q2", "2027-Q2")]
-    assert "hit and flop sign the same through 2027-Q2" in " ".join(text_of(tree).split())
+    text = " ".join(text_of(tree).split())
+    assert "If a GPU-hour from cloud stays under $1.50 in 2027-Q2 (50%), order 1 x rack in 2027-Q2." in text
 
 
 def test_the_plan_for_the_mean_has_no_foresight_either(tree):
@@ -119,10 +121,38 @@ def test_a_clash_that_late_news_causes_is_not_blamed_on_commit_periods():
     assert "Up to and including 2027-Q2, nothing tells 'high' and 'dear' apart" in conflict.description
 
 
+@pytest.mark.parametrize(("reviews", "cost"), [([], 1500), (["2027-Q3"], 1500), (["2027-Q2"], 2000)])
+def test_news_is_answered_only_from_the_first_review_after_it(reviews, cost):
+    """A second rack may be needed in the third quarter, and the second quarter's demand says if it will."""
+    futures = future("flat", 0.5), future("rising", 0.5, [1, 1.1, 3])
+    plan = best(over(paper([5, 5, 5]), *futures, review_periods=reviews))
+    assert plan.summary.objective == pytest.approx(cost)
+
+
+def test_three_stages_give_the_published_optimum_of_the_air_conditioner_problem(backend):
+    """It is from Birge and Louveaux, Introduction to Stochastic Programming. SDDP.jl gives its optimum: 62,500.
+
+    Up to 200 units a month cost 100 each, more cost 300, and a unit in store costs 50 a month. Demand is 100,
+    and then twice 100 or 300. Here demand adds up, and every unit pays 50 a month in rent. So the cost is
+    higher by the rent of the units that are in use, which is 50 * (100 + 300 + 500).
+    """
+    unit = {"gpus_per_unit": 1, "power_kw": 1, "orderable": False}
+    quotes = [quote(id="regular", unit_price=100, max_deliveries=200), quote(id="overtime", unit_price=300)]
+    problem = paper(
+        1, periods=3, start="2027-01", systems=rack(**unit), quotes=quotes, sites=hall(rent_per_kw_month=50)
+    )
+    paths = [[100, 100 + second, 100 + second + third] for second in (100, 300) for third in (100, 300)]
+    plan = best(over(problem, *(future(str(path), 0.25, path) for path in paths)), backend)
+    assert plan.summary.objective - 50 * 900 == pytest.approx(62_500)
+    assert rows(plan.orders, "quote", "units") == [("regular", 200)]
+
+
 def planned_groups(filled):
     """Each period after the first, with each set of scenarios that share its commitments."""
     scenarios = filled.uncertainty.scenarios
-    groups = scenario_groups([Inputs(apply_scenario(filled, row)) for row in scenarios], 1)[1:]
+    groups = groups_in(
+        scenario_tree([Inputs(apply_scenario(filled, row)) for row in scenarios], filled.uncertainty)
+    )[1:]
     return sorted(
         (t, tuple(scenarios[n].id for n in group.scenarios)) for group in groups for t in group.periods
     )
@@ -184,6 +214,8 @@ def test_the_audit_and_the_model_agree_on_the_tree(seed):
 
     def change():
         candidates = [row for row in problem["sites"] if "build" in row]
+        served = chance.choice(problem["workloads"])
+        system = chance.choice(sorted(served["throughput_per_gpu"]))
         factors = ("demand", "price", "energy_price", "cloud_price", "cloud_supply")
         return chance.choice(
             [
@@ -191,11 +223,14 @@ def test_the_audit_and_the_model_agree_on_the_tree(seed):
                 {"systems": one_of(problem["systems"], delay_months=chance.randint(1, 6))},
                 {"systems": one_of(problem["systems"], throughput_factor=1.5)},
                 {"systems": one_of(problem["systems"], price_factor=series())},
+                {"rates": [{"workload": served["id"], "system": system, "throughput_factor": 1.5}]},
                 {"sites": one_of(candidates, delay_months=chance.randint(1, 6))},
                 {"sites": one_of(problem["sites"], energy_price_factor=series())},
                 {"cloud_offers": one_of(problem.get("cloud_offers", []), max_gpus=series())},
             ]
         )
 
-    filled = resolved(over(problem, *(future(f"f{index}", 0.1, **change()) for index in range(10))))
+    reviews = chance.sample(Calendar.of(message(problem).horizon).labels, chance.choice([0, 1, 2]))
+    futures = [future(f"f{index}", 0.1, **change()) for index in range(10)]
+    filled = resolved(over(problem, *futures, review_periods=reviews))
     assert planned_groups(filled) == sorted(indistinguishable_scenarios(Facts(filled)))

@@ -9,6 +9,7 @@ from google.protobuf.json_format import MessageToDict
 
 from benchmarks.problems import generate
 from fleetplan import solver
+from fleetplan.schema.periods import Calendar
 from fleetplan.solver.executor import Threads
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_problem
 from fleetplan.solver.pipeline.prepare import prepare
@@ -132,6 +133,27 @@ def test_scenarios_that_part_late_cost_what_committing_until_then_does(seed):
 def test_a_tree_lies_between_foresight_and_committing_until_its_last_branch(seed):
     problem, committed = drawn(lambda draw: with_tree(deals(draw), draw, [1, 2, 2], commit_periods=2), seed)
     prepared = prepared_of(changed(problem, commit_periods=1))
+    cost = cost_of(solve_prepared(prepared))
+    assert at_most(expected_cost(prepared), cost)
+    assert at_most(cost, cost_of(committed))
+
+
+@pytest.mark.parametrize("seed", first(1, range(8)))
+def test_the_tree_of_a_spread_lies_between_foresight_and_committing_everything_now(seed):
+    terms = {
+        "demand_spreads": [{"low_factor": [0.9, 0.8, 0.7], "high_factor": [1.1, 1.2, 1.3]}],
+        "price_spread": 0.2,
+        "scenario_count": 4,
+    }
+
+    def make(draw):
+        problem = deals(draw)
+        labels = Calendar.of(message(problem).horizon).labels
+        return problem | {"uncertainty": terms | {"review_periods": labels[1:], "commit_periods": 3}}
+
+    problem, committed = drawn(make, seed)
+    prepared = prepared_of(changed(problem, commit_periods=1))
+    assert prepared.problem.uncertainty.scenarios == resolved(problem).uncertainty.scenarios
     cost = cost_of(solve_prepared(prepared))
     assert at_most(expected_cost(prepared), cost)
     assert at_most(cost, cost_of(committed))

@@ -58,6 +58,19 @@ def test_a_quarter_with_no_news_changes_nothing_though_the_horizon_moves_on(plan
     assert _change(diff) == pytest.approx(0, abs=0.05)
 
 
+@pytest.mark.thorough
+def test_the_tree_that_spreads_give_a_quarter_later_is_no_news():
+    problem = message(paper([10] * 5) | {"uncertainty": {"demand_spreads": [{"growth_spread": 0.2}]}})
+    earlier = best(problem)
+    later = best(roll(problem, earlier).problem)
+    assert (
+        earlier.provenance.problem.uncertainty.review_periods
+        != later.provenance.problem.uncertainty.review_periods
+    )
+    request = DiffPlansRequest(before={"plan": earlier}, after={"plan": later})
+    assert not diff_plans(request, CONTEXT).plan.diff.inputs
+
+
 def test_two_saved_plans_show_the_news_and_what_it_did(plan):
     news = Overlay(set=["workloads[work].demand[2027-Q4]=60"])
     later = best(roll(_PROBLEM, plan, keep_end=True, overlays=[news]).problem)

@@ -9,7 +9,7 @@ from fleetplan.solver.audit import audit
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
 from fleetplan.v1 import Approach, InvalidInputError, Plan
-from tests.support.pricing import accounted, bare, cases, order, priced, rental
+from tests.support.pricing import bare, cases, order, priced, rental
 from tests.support.problems import (
     BEST_EFFORT,
     CASH,
@@ -259,9 +259,9 @@ def test_commitments_are_priced_over_the_scenarios_and_a_longer_plan_on_the_fore
     plan = priced(problem, {"orders": [order(2)]})
     assert (plan.status, plan.summary.objective, len(plan.scenarios)) == (FEASIBLE, 2500, 2)
     assert "it_power_kw" in text_of(priced(problem, {"orders": [order(11)]}))
-    for plain in (priced(problem, {"orders": [order(1), order(1, "2027-Q2")]}), accounted(problem, plan)):
-        assert (plain.summary.npv_cost, len(plain.scenarios)) == (2000, 0)
-        assert "BASE_FORECAST" in rows(plain.warnings, "code")
+    plain = priced(problem, {"orders": [order(1), order(1, "2027-Q2")]})
+    assert (plain.summary.npv_cost, len(plain.scenarios)) == (2000, 0)
+    assert "BASE_FORECAST" in rows(plain.warnings, "code")
 
 
 @pytest.mark.thorough

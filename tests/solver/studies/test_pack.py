@@ -111,10 +111,19 @@ def test_a_problem_with_no_plan_gets_a_paper_with_its_conflict():
     assert "--best-effort" not in page
 
 
-def test_a_plan_over_scenarios_gets_its_cover():
-    plan, page, _ = pack(UNSURE)
-    assert plan.scenarios
-    assert "31 January 2027" in page
+def test_a_plan_over_scenarios_gets_its_triggers_its_fan_and_its_studies():
+    plan, page, book = pack(UNSURE, {"orders": [order(2)]})
+    paper_itself = " ".join(said(page.partition("The paper ends here")[0]))
+    for words in (
+        "31 January 2027",
+        "If work passes",
+        "The fleet, over the scenarios",
+        "What to negotiate for",
+        "means over the scenarios",
+    ):
+        assert words in paper_itself
+    assert Approach.APPROACH_GIVEN in [row.approach for row in plan.evaluation.comparison]
+    assert [row["Chance"] for row in records(book, "Triggers")] == [0.25, 0.5, 0.25]
 
 
 def test_a_date_that_is_none_is_refused():

@@ -387,15 +387,14 @@ def test_a_quick_search_of_a_large_problem_ends_early_with_a_true_gap_and_no_wor
 
 
 @pytest.mark.thorough
-def test_a_what_if_weighs_every_scenario_and_the_other_questions_say_that_they_cannot():
+def test_a_what_if_weighs_every_scenario():
     futures = [
         {"id": name, "probability": 0.5, "demand_factor": factor} for name, factor in (("a", 1), ("b", 2))
     ]
     problem = _TIGHT | {"uncertainty": {"scenarios": futures}}
     (row,) = _what_if(problem, "cloud_offers[cloud].price_per_gpu_hour*=2", plan=best(problem)).plan.what_ifs
     assert (row.variant.verdict, row.variant.difference) == (DEARER, (30 + 80) / 2 * 2190)
-    with pytest.raises(InvalidInputError, match="one forecast"):
-        _why(problem)
+    assert (row.variant.best_case_difference, row.variant.worst_case_difference) == (30 * 2190, 80 * 2190)
 
 
 @pytest.mark.thorough

@@ -236,6 +236,22 @@ def test_a_plan_over_scenarios_rolls_as_the_one_that_came():
         roll(problem, plan, to="2027-Q3")
 
 
+def test_a_plan_rolls_with_its_own_scenarios_if_the_spreads_now_give_others():
+    spreads = {"demand_spreads": [{"growth_spread": 0.3}]}
+    problem = paper([10, 20, 30], cloud_offers=cloud())
+    plan = best(problem | {"uncertainty": spreads | {"scenario_count": 2}})
+    rolled = roll(
+        problem | {"uncertainty": spreads | {"review_periods": ["2027-Q2", "2027-Q3"]}},
+        plan,
+        to="2027-Q3",
+        scenario="high",
+    ).problem
+    assert sum(row.units for row in rolled.signed_orders) == sum(
+        row.units for row in plan.scenarios[1].orders if row.order_period < "2027-Q3"
+    )
+    assert rolled.uncertainty.review_periods == ["2027-Q3"]
+
+
 def test_no_scenario_need_be_named_while_nothing_has_told_them_apart():
     problem = paper([0, 10, 10, 10], systems=rack(unit_price=[2000, 1000, 3000, 3000]))
     problem = over(problem, future("low", 0.5), future("high", 0.5, [1, 1, 2, 2]))

@@ -10,11 +10,15 @@ from fleetplan import solver
 from fleetplan.report.sections.studies import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
+from fleetplan.solver.search import Goal
+from fleetplan.solver.studies.stress.news import News
 from fleetplan.solver.studies.stress.statistics import Sample
-from fleetplan.v1 import FanMeasure, InvalidInputError, Plan, SolveOptions, StressTestPlanRequest
+from fleetplan.solver.studies.walk import Walk
+from fleetplan.v1 import FanMeasure, InvalidInputError, Plan, Scenario, SolveOptions, StressTestPlanRequest
 from tests.support.problems import (
     BEST_EFFORT,
     INFEASIBLE,
+    REMAINING_LIFE,
     best,
     budget,
     cloud,
@@ -22,6 +26,7 @@ from tests.support.problems import (
     message,
     paper,
     rack,
+    resolved,
     rows,
 )
 
@@ -60,18 +65,73 @@ def test_too_little_is_rented_and_too_much_stands_idle():
     assert (test.drawn, test.cost.p50.HasField("low"), test.shortfall.probability.value) == (False, False, 0)
 
 
-@pytest.mark.parametrize(("commit_periods", "costs"), [(1, [1000, 3000]), (2, [2000, 2000 + 10 * HOURS])])
+@pytest.mark.parametrize(
+    ("commit_periods", "costs"), [(1, [1000, 3000 + 5 * HOURS]), (2, [2000, 2000 + 15 * HOURS])]
+)
 def test_only_what_is_signed_in_the_first_periods_is_held(commit_periods, costs):
     problem = paper([10, 20], cloud_offers=cloud(), finance={"discount_rate": 1e-9})
-    uncertainty = futures([1, 0.5], [1, 1.5]) | {"commit_periods": commit_periods}
+    uncertainty = futures(0.5, 1.5) | {"commit_periods": commit_periods}
     plan = ordering(1)
     plan.orders.add(system="rack", site="hall", order_period="2027-Q2", units=1)
     assert rows(stressed(problem, uncertainty, plan).stress_test.outcomes, "cost") == pytest.approx(costs)
 
 
+def test_a_surprise_is_rented_for_in_its_own_period_and_ordered_for_only_after_it():
+    """With foresight both would cost only their racks: 1,000 and 3,000."""
+    problem = paper([10, 10, 10, 10], cloud_offers=cloud())
+    outcomes = stressed(problem, futures([1, 1, 3, 3], [1, 3, 1, 1])).stress_test.outcomes
+    assert rows(outcomes, "cost") == [3000 + 20 * HOURS] * 2
+
+
+def test_futures_that_have_been_alike_have_signed_and_paid_alike():
+    problem = resolved(
+        paper(
+            [10, 20, 30, 40, 50],
+            systems=rack(lead_time_months=3),
+            cloud_offers=cloud(),
+            finance={"discount_rate": 0.1},
+        )
+    )
+    late = {"systems": [{"id": "rack", "price_factor": [1, 1, 1, 1, 9]}], "demand_factor": [1, 2, 2, 0, 0]}
+    walked = []
+    for scenario in (late, {"demand_factor": [1, 2, 2, 5, 9]}):
+        known = News(problem, message(scenario, Scenario)).known
+        *_, last = Walk("highs", Goal(0), 3, 60).steps(known, range(1, 5), ordering(2), threading.Event())
+        orders = [row for row in rows(last.decisions.orders, "order_period", "units") if row[0] <= "2027-Q4"]
+        walked.append((orders, rows(last.decisions.rentals, "start_period", "gpus")[:3]))
+    assert walked[0] == walked[1]
+    assert walked[0][0] == [("2027-Q1", 2), ("2027-Q2", 1), ("2027-Q3", 5), ("2027-Q4", 2)]
+
+
+@pytest.mark.parametrize(
+    ("change", "figure", "known_from"),
+    [
+        ({"demand_factor": [1, 2, 2, 2]}, lambda known: known.workloads[0].demand[-1], 2),
+        ({"price_factor": [1, 1, 2, 2]}, lambda known: known.systems[0].unit_price[-1], 2),
+        ({"throughput_factor": 2}, lambda known: known.workloads[0].throughput_per_gpu["rack"], 3),
+        (
+            {"rates": [{"workload": "work", "system": "rack", "throughput_factor": 2}]},
+            lambda known: known.workloads[0].throughput_per_gpu["rack"],
+            3,
+        ),
+        (
+            {"systems": [{"id": "rack", "delay_months": 3}]},
+            lambda known: known.systems[0].delivery_delay_months,
+            3,
+        ),
+    ],
+)
+def test_each_kind_of_news_is_known_only_once_it_has_come(change, figure, known_from):
+    problem = resolved(paper(periods=4, systems=rack(lead_time_months=6)))
+    news = News(problem, message(change, Scenario))
+    assert [figure(news.known(now)) != figure(problem) for now in range(1, 5)] == [
+        now >= known_from for now in range(1, 5)
+    ]
+
+
 def test_a_build_that_was_started_is_paid_for_in_a_scenario_that_does_not_need_it():
-    problem = paper([0, 10], sites=hall(build={"cost": 5000, "lead_time_months": 3}))
-    assert rows(stressed(problem, futures(0, 1)).stress_test.outcomes, "cost") == [5000, 6000]
+    problem = paper([1, 10], sites=hall(build={"cost": 5000, "lead_time_months": 3}), cloud_offers=cloud())
+    assert rows(stressed(problem, futures(0, 1)).stress_test.outcomes, "cost") == [5000, 6000 + HOURS]
 
 
 def test_demand_that_eats_into_the_buffer_is_served_and_what_passes_it_has_a_price():
@@ -100,24 +160,36 @@ def test_a_workloads_own_price_of_unserved_demand_counts_once():
     assert (outcome.cost, outcome.shortfall) == (1000 + 10 * HOURS * 5, 0.5)
 
 
-def test_a_budget_is_passed_to_serve_demand_and_never_to_hold_the_buffer():
-    problem = paper([8, 8], policy={"spike_buffer": 0.25, "contingency": 0.5}, finance=budget(1500))
-    plan = stressed(problem, futures([1, 1.2], [1, 2.4]))
-    assert "But 100% of scenarios run on a thin buffer" in stress.margins(plan)[1]
-    assert "50% pass a budget" in stress.alarm(plan)
+@pytest.mark.parametrize(("amount", "overrun"), [(1500, 1500), (10_000, 0)])
+def test_a_budget_changes_the_overrun_and_neither_margin(amount, overrun):
+    problem = paper([10] * 3, policy={"contingency": 0.5}, finance=budget(amount), cloud_offers=cloud())
+    plan = stressed(problem, futures(1, [1, 3, 3]))
     test = plan.stress_test
-    assert rows(test.outcomes, "budget_overrun", "shortfall", "cash") == [(0, 0, 1000), (500, 0, 2000)]
-    assert (test.contingency.held, test.contingency.needed.value, test.contingency.probability.value) == (
-        0.5,
-        1,
-        0.5,
+    assert rows(test.outcomes, "budget_overrun", "cash") == [(0, 1000), (overrun, 3000 + 20 * HOURS)]
+    assert (test.forecast_cash, test.needed_reserve.value, test.buffer.needed.value) == (
+        1000,
+        2000 + 20 * HOURS,
+        2,
     )
+    assert (test.contingency.held, test.contingency.probability.value) == (0.5, 0.5)
+    assert ("50% pass a budget" in stress.alarm(plan)) == bool(overrun)
 
 
-def test_the_buffer_has_to_last_until_a_new_order_can_arrive():
-    problem = paper([0, 10, 10, 10], systems=rack(lead_time_months=3))
-    test = stressed(problem, futures([1, 1.3, 3, 3])).stress_test
-    assert (test.buffer_last_period, test.buffer.needed.value) == ("2027-Q2", pytest.approx(0.3))
+def test_a_budget_that_holds_the_plan_back_calls_for_no_contingency_if_the_forecast_holds():
+    """The plan pays less inside the horizon by renting. Without the budget it would buy."""
+    problem = paper([10, 20], systems=rack(unit_price=30_000), cloud_offers=cloud(), finance=budget(30_000))
+    problem["finance"]["terminal_value"] = REMAINING_LIFE
+    plan = stressed(problem, futures(1))
+    test = plan.stress_test
+    assert plan.summary.capex + plan.summary.opex < test.forecast_cash == 60_000
+    assert (test.needed_reserve.value, test.budget_overrun.p99.value) == (0, 0)
+
+
+@pytest.mark.parametrize(("lead_months", "needed"), [(0, 0.5), (3, 0.8)])
+def test_the_buffer_covers_what_demand_does_between_an_order_and_its_period(lead_months, needed):
+    problem = paper([0, 10, 10, 10], systems=rack(lead_time_months=lead_months))
+    test = stressed(problem, futures([1, 1.2, 1.8, 1.8])).stress_test
+    assert (test.lead_periods, test.buffer.needed.value) == (lead_months // 3, pytest.approx(needed))
 
 
 def test_a_late_delivery_is_a_shortfall_and_a_contract_beyond_the_supply_is_named():
@@ -147,8 +219,8 @@ def test_the_budget_that_a_plan_breaks_is_named():
 
 
 def test_a_scenario_whose_decisions_break_a_limit_unnoticed_is_never_reported(monkeypatch):
-    monkeypatch.setattr("fleetplan.solver.studies.stress.outcome.decisions_of", lambda *_: ordering(11))
-    with pytest.raises(SolverError, match="'0' failed the audit"):
+    monkeypatch.setattr("fleetplan.solver.studies.walk.decisions_of", lambda *_: ordering(11))
+    with pytest.raises(SolverError, match="failed the audit"):
         stressed(paper(20), futures(1))
 
 
@@ -174,15 +246,16 @@ def test_drawn_scenarios_give_the_same_figures_at_any_width_and_bracket_the_true
     assert demand.p1 < demand.p10 < demand.planned == 100 < demand.p90 < demand.p99
 
 
-def test_a_test_that_is_cut_short_says_how_many_scenarios_it_rests_on():
+def test_a_test_that_is_cut_short_counts_no_scenario_after_one_that_did_not_finish():
     cancel = threading.Event()
 
     class Tiring(Threads):
         def map(self, task, items, stop):
-            done = [task(item, stop) for item in items[:4]]
+            done = [task(item, stop) for item in items[:5]]  # The first is the forecast's own.
+            quick = task(items[-1], stop)
             cancel.set()
             assert stop.wait(30)
-            return done + [task(item, stop) for item in items[4:]]
+            return done + [task(item, stop) for item in items[5:-1]] + [quick]
 
     how = {"executor": Tiring(), "cancel": cancel}
     test = stressed(paper(10), demand_spreads=WIDE, futures=10, how=how).stress_test

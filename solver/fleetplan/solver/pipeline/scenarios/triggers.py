@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats
+from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode, as_seen, periods_seen
 from fleetplan.solver.inputs.resolve.signals import Signals
@@ -27,6 +27,7 @@ class _Difference(NamedTuple):
 
     seen: Condition  # Which figure it is, and when.
     values: Floats  # [branch]
+    has_shown: Bools  # [branch]
     size: float  # For demand, the GPUs between the lowest and the highest. Otherwise the same as `share`.
 
     @property
@@ -62,7 +63,7 @@ def triggers_of(
             trigger = Trigger(
                 id=f"{name}.{branch + 1}".lstrip("."),
                 follows=name,
-                conditions=[_condition(each, branch) for each in watched],
+                conditions=[_condition(each, branch) for each in watched if each.has_shown[branch]],
                 first_period=inputs[0].calendar.label(node.periods[0]),
                 last_period=inputs[0].calendar.label(node.periods[-1]),
                 scenarios=[scenarios[index].id for index in node.scenarios],
@@ -89,7 +90,8 @@ def _differences(branches: Sequence[Inputs], periods: int) -> list[_Difference]:
                 subject, system = subjects[row]
                 seen = Condition(signal=signal, subject=subject, system=system)
                 seen.period = first.calendar.label(period)
-                difference = _Difference(seen, np.array(by_period[period]), 0)
+                has_shown = (figures[:, row, period] != 0) | (signal not in _HIDDEN_BY_DELAYS)
+                difference = _Difference(seen, np.array(by_period[period]), has_shown, 0)
                 size = difference.share
                 if signal in _OF_DEMAND:
                     size = np.ptp(difference.values) / first.loads.best_rate[row, 0, period]

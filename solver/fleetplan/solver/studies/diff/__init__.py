@@ -90,8 +90,7 @@ def _compare_inputs(
     for problem, side in ((old, before), (new, after)):
         problem.intentions.ClearField("orders")  # They are the earlier plan's, and show among the decisions.
         problem.intentions.ClearField("last_period")
-        if side.draws_scenarios:
-            problem.uncertainty.ClearField("scenarios")
+        side.clear_what_was_drawn(problem)
     diff.inputs.extend(InputDiffer(old, new, labels, _ends(before, after)).changes())
     return old
 
@@ -154,8 +153,7 @@ def _rolled(side: Side, now: int, catalog: Catalog, context: RunContext) -> Prob
             plain = in_scenario(side.prepared, side.plan, nearest_scenario(problem, side.plan, now))
             followed = priced(side.prepared, plain, context, "plan")
             roll = Roll(problem, followed, now, side.calendar.periods - now)
-            if side.draws_scenarios:
-                roll.next.uncertainty.ClearField("scenarios")
+            side.clear_what_was_drawn(roll.next)
             return prepare(forward(roll, Trend.TREND_FLAT), None, catalog, is_derived=True).problem
     return None
 

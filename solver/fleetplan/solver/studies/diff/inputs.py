@@ -50,7 +50,7 @@ class InputDiffer:
                 yield from self._rows(path, a, b)
             elif field.message_type:
                 yield from self._messages(f"{path}.", a, b)
-            elif rule.refers_to != rules.REFERENCE_PERIOD or (a, b) not in self._ends:
+            elif rule.refers_to != rules.REFERENCE_PERIOD or field.is_repeated or (a, b) not in self._ends:
                 given = [getattr(row, field.name) if is_set(row, field) else None for row in (old, new)]
                 yield from _values(path, field, *given)
 

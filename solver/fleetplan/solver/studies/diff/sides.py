@@ -16,8 +16,9 @@ from fleetplan.solver.studies.shared.single_scenario import (
     check_plan,
     in_scenario,
     nearest_scenario,
+    with_own_scenarios,
 )
-from fleetplan.v1 import Catalog, InvalidInputError, Plan, SolveOptions, Version
+from fleetplan.v1 import Catalog, InvalidInputError, Plan, Problem, SolveOptions, Version
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,14 @@ class Side:
     def calendar(self) -> Calendar:
         return Calendar.of(self.prepared.problem.horizon)
 
-    @property
-    def draws_scenarios(self) -> bool:
-        warnings = (*self.prepared.warnings, *(self.plan.warnings if self.plan else ()))
-        unused = any(row.code == WarningCode.SPREADS_UNUSED for row in warnings)
-        return has_spreads(self.prepared.problem.uncertainty) and not unused
+    def clear_what_was_drawn(self, problem: Problem) -> None:
+        """Remove the tree that its spreads gave from a copy of its problem, since nobody stated that."""
+        told = self.plan if self.plan and self.plan.status else self.prepared
+        unused = any(row.code == WarningCode.SPREADS_UNUSED for row in told.warnings)
+        if has_spreads(problem.uncertainty) and not unused:
+            problem.uncertainty.ClearField("scenarios")
+            if any(row.field == "problem.uncertainty.review_periods" for row in told.assumptions):
+                problem.uncertainty.ClearField("review_periods")
 
     def likeliest(self) -> PlainCase:
         """The side's plan, or over scenarios, that of the one nearest to the forecast."""
@@ -69,5 +73,6 @@ def side_of(name: str, version: Version, options: SolveOptions, catalog: Catalog
     if is_saved:  # As it was planned, whatever the catalog says today.
         prepared = replace(prepared, problem=version.plan.provenance.problem)
     if plan and plan.HasField("summary"):
+        prepared = with_own_scenarios(prepared, problem, plan)
         check_plan(plan, prepared.problem, f"{name}.plan")
     return Side(name, prepared, plan, is_saved)

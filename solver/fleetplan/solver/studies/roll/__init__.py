@@ -14,7 +14,13 @@ from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.studies.roll.forward import forward, intend
 from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.request import given_plan, with_defaults
-from fleetplan.solver.studies.shared.single_scenario import check_plan, in_scenario, nearest_scenario, priced
+from fleetplan.solver.studies.shared.single_scenario import (
+    check_plan,
+    in_scenario,
+    nearest_scenario,
+    priced,
+    with_own_scenarios,
+)
 from fleetplan.v1 import (
     Catalog,
     InvalidInputError,
@@ -33,6 +39,7 @@ def roll_problem(request: RollProblemRequest, context: RunContext) -> RollProble
     calendar = Calendar.of(request.problem.horizon)
     now = _new_start(settings, calendar)
     plan = base_plan(prepared, given_plan(request), context, adopt=None)
+    prepared = with_own_scenarios(prepared, request.problem, plan)
     check_plan(plan, prepared.problem, "plan")
     scenario = _scenario(settings.scenario, prepared.problem, plan, now)
     followed = priced(prepared, in_scenario(prepared, plan, scenario), context, "plan")

@@ -1,5 +1,6 @@
 """A given plan as a plain one: for a single scenario, priced, and with every table."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -69,6 +70,19 @@ def nearest_scenario(problem: Problem, plan: Plan, periods: int) -> Scenario | N
         return late, sum(abs(a - b) / max(a, b) for a, b in pairs if a != b), -scenario.probability
 
     return min((row for row in problem.uncertainty.scenarios if row.id in known), key=distance, default=None)
+
+
+def with_own_scenarios(prepared: Prepared, given: Problem, plan: Plan) -> Prepared:
+    """The request with the scenarios that were drawn for the plan, if its spreads now give others."""
+    own = plan.provenance.problem.uncertainty
+    if given.uncertainty.scenarios or not (prepared.has_scenarios and own.scenarios):
+        return prepared
+    problem = deepcopy(prepared.problem)
+    problem.uncertainty.CopyFrom(own)
+    is_same_tree = [row.id for row in own.scenarios] == [
+        row.id for row in prepared.problem.uncertainty.scenarios
+    ]
+    return prepared if is_same_tree else replace(prepared, problem=problem)
 
 
 def check_plan(plan: Plan, problem: Problem, path: str) -> None:

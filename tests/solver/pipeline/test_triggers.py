@@ -1,0 +1,81 @@
+"""A plan's triggers say what to watch for, and what to sign if it comes."""
+
+from random import Random
+
+import pytest
+
+from fleetplan.report.facts import triggers
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenario_tree import scenario_tree
+from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
+from fleetplan.solver.inputs.resolve.signals import Signals
+from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
+from tests.support.deals import deal_problem
+from tests.support.futures import future, over, with_futures
+from tests.support.problems import best, cloud, paper, rack, resolved, rows
+from tests.support.thorough import first
+
+
+def test_each_branch_has_its_threshold_its_chance_and_its_order():
+    futures = [
+        future("flat", 0.5),
+        future("steps", 0.25, [1, 2, 3, 3]),
+        future("soars", 0.25, [1, 2, 3.4, 6]),
+    ]
+    problem = paper([10] * 4, systems=rack(unit_price=[4000, 3000, 2000, 1000]), cloud_offers=cloud())
+    plan = best(over(problem, *futures, review_periods=["2027-Q3", "2027-Q4"]))
+    assert rows(plan.outlook.triggers, "id", "follows", "scenarios", "probability", "first_period") == [
+        ("1", "", ["flat"], 0.5, "2027-Q3"),
+        ("2", "", ["steps", "soars"], 0.5, "2027-Q3"),
+        ("2.1", "2", ["steps"], 0.25, "2027-Q4"),
+        ("2.2", "2", ["soars"], 0.25, "2027-Q4"),
+    ]
+    assert triggers.first_news(plan) == [
+        "Before any news, order 1 x rack in 2027-Q2.",
+        "If work stays under 15 in 2027-Q2 (50%), sign nothing through 2027-Q4.",
+        "If work passes 15 in 2027-Q2 (50%), order 2 x rack in 2027-Q3.",
+    ]
+    last = triggers.branches(plan)[-1]
+    assert (last.news, last.steps) == ("work passes 32 in 2027-Q3", "order 2 x rack in 2027-Q4")
+
+
+def test_a_delay_is_the_news_and_not_the_rate_that_it_hides():
+    problem = paper([0, 10, 10], systems=rack(lead_time_months=3), cloud_offers=cloud(system="old"))
+    problem["systems"].append(rack(id="old", orderable=False))
+    problem["workloads"][0]["throughput_per_gpu"]["old"] = 1
+    late = future("late", 0.5, systems=[{"id": "rack", "delay_months": 3}])
+    plan = best(over(problem, future("timely", 0.5), late))
+    assert rows(triggers.branches(plan), "news") == [
+        "rack can be delivered by 2027-Q2",
+        "rack is still late in 2027-Q2",
+    ]
+
+
+def _meets(inputs, trigger):
+    readings = {each.signal: each for each in Signals(inputs).readings}
+    for row in trigger.conditions:
+        _, subjects, values = readings[row.signal]
+        seen = values[subjects.index((row.subject, row.system)), inputs.calendar.index(row.period)]
+        if (row.HasField("above") and seen <= row.above) or (row.HasField("up_to") and seen > row.up_to):
+            return False
+    return True
+
+
+@pytest.mark.parametrize("seed", first(6, range(60)))
+def test_a_scenario_meets_the_conditions_of_its_own_branch_alone_and_only_by_what_has_come(seed):
+    problem = deal_problem(seed, periods=6)
+    if Random(seed).random() < 0.5:
+        problem = with_futures(problem, seed, count=5)
+    else:
+        delay = {"system": problem["systems"][0]["id"], "probability": 0.3, "months": 12}
+        spreads = {"low_factor": [1, 0.9, 0.8, 0.7, 0.6, 0.5], "high_factor": [1, 1.1, 1.2, 1.3, 1.4, 1.5]}
+        problem["uncertainty"] = {"demand_spreads": [spreads], "price_spread": 0.1, "delay_risks": [delay]}
+    filled = resolved(problem)
+    inputs = {row.id: Inputs(apply_scenario(filled, row)) for row in filled.uncertainty.scenarios}
+    tree = scenario_tree(inputs.values(), filled.uncertainty)
+    found = list(triggers_of(tree, filled.uncertainty, list(inputs.values())))
+    assert sum(row.probability for row in found if not row.follows) == pytest.approx(1)
+    for trigger in found:
+        among = [name for row in found if row.follows == trigger.follows for name in row.scenarios]
+        assert [name for name in among if _meets(inputs[name], trigger)] == trigger.scenarios
+        assert all(row.period <= trigger.first_period for row in trigger.conditions)

@@ -1,0 +1,129 @@
+"""The questions, the accounts and the price of flexibility over scenarios, on problems worked on paper."""
+
+import pytest
+
+from fleetplan import solver, v1
+from fleetplan.report import text_of
+from fleetplan.solver.pipeline.recheck import violations
+from tests.support.futures import future, over
+from tests.support.pricing import order
+from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, rack, resolved, rows, work
+
+HOURS = 2190
+CALM, BOOM = future("calm", 0.75), future("boom", 0.25, [1, 3])
+CHEAPER = v1.Verdict.VERDICT_CHEAPER
+
+
+def asked(study, kind, problem, **fields):
+    return study(message({"problem": problem, "options": {"relative_gap": 0}} | fields, kind))
+
+
+def test_why_prices_a_limit_that_binds_in_one_scenario_and_a_system_that_none_orders():
+    """Two racks fit, so the boom rents for its third."""
+    problem = paper([10, 10], sites=hall(it_power_kw=200), cloud_offers=cloud())
+    problem["systems"].append(rack(id="dear", unit_price=1500))
+    problem["workloads"][0]["throughput_per_gpu"]["dear"] = 1
+    reasons = asked(solver.explain_plan, v1.ExplainPlanRequest, over(problem, CALM, BOOM)).plan.reasons
+    power, saved = reasons.marginal_values[0], 10 * HOURS - 1000
+    assert (power.subject, power.variant.verdict) == ("hall", CHEAPER)
+    assert (power.saving, power.estimated_saving) == pytest.approx((saved / 4, saved / 4))
+    assert (power.variant.best_case_difference, power.variant.worst_case_difference) == (-saved, 0)
+    (dear,) = reasons.passed_over
+    assert (dear.subject, dear.variant.difference) == ("dear", 500)
+    assert dear.break_even_price == pytest.approx(1000, abs=0.5)
+
+
+def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
+    """`lean` costs 1% more, and takes half the power. The last try caps power at 74%, which lets a boom keep one `rack`."""
+    problem = paper([10, 10])
+    problem["systems"].append(rack(id="lean", unit_price=1010, power_kw=50))
+    problem["workloads"][0]["throughput_per_gpu"]["lean"] = 1
+    problem = over(problem, CALM, BOOM)
+    goals = ["ALTERNATIVE_GOAL_LEAST_POWER", "ALTERNATIVE_GOAL_LEAST_CAPEX"]
+    answer = asked(solver.find_alternatives, v1.FindAlternativesRequest, problem, goals=goals)
+    power, capex = answer.plan.alternatives
+    assert (power.base_value, power.value, power.variant.difference) == (150, 87.5, 12.5)
+    assert not capex.HasField("value")
+    assert not list(violations(resolved(problem), answer.variants[0]))
+
+
+def test_a_comparison_has_means_and_ranges_and_holds_only_what_a_given_plan_signs_now():
+    problem = over(paper([10, 10], cloud_offers=cloud()), CALM, BOOM)
+    given = {"orders": [order(2), order(5, "2027-Q2")]}
+    plan = asked(solver.evaluate_plan, v1.EvaluatePlanRequest, problem, plan=given, compare=True).plan
+    best, own, renting, *_ = plan.evaluation.comparison
+    assert rows([best, own, renting], "npv_cost") == [1500, 2250, 25 * HOURS]
+    assert (renting.npv_costs.least, renting.npv_costs.most) == (20 * HOURS, 40 * HOURS)
+    assert (own.saving, "PLAN_REMADE" in rows(plan.warnings, "code")) == (750, True)
+
+
+def test_a_way_to_plan_that_fails_in_one_scenario_is_infeasible():
+    problem = over(paper([10, 10], cloud_offers=cloud(max_gpus=10)), CALM, BOOM)
+    plan = asked(solver.evaluate_plan, v1.EvaluatePlanRequest, problem, compare=True).plan
+    renting = plan.evaluation.comparison[1]
+    assert (renting.infeasible, "in every scenario" in renting.description) == (True, True)
+
+
+@pytest.mark.parametrize("revenue", [1, 0])
+def test_the_accounts_are_means_that_still_tie_and_have_ranges(revenue):
+    """Renting costs 1 a GPU-hour too, so both bases give the same NPV."""
+    load = work([10, 10], revenue_per_demand_hour=revenue or None)
+    problem = over(paper(periods=2, workloads=load, cloud_offers=cloud()), CALM, BOOM)
+    answer = asked(solver.report_accounts, v1.ReportAccountsRequest, problem)
+    accounts = answer.plan.accounts
+    (year,) = accounts.years
+    assert (year.capex, year.revenue, accounts.returns.npv) == (1500, revenue * 25 * HOURS, 25 * HOURS - 1500)
+    assert year.additions - year.depreciation == pytest.approx(year.closing_book_value, abs=0.02)
+    assert rows(accounts.assets, "in_service_since", "cost") == [("2027-Q1", 1000), ("2027-Q2", 500)]
+    assert rows(accounts.ranges[:1], "figure", "least", "most") == [("capex", 1000, 3000)]
+    assert "means over the scenarios" in text_of(answer)
+
+
+def flexibility(problem):
+    plan = asked(solver.price_flexibility, v1.PriceFlexibilityRequest, problem).plan
+    return {row.description: row for row in plan.flexibility.values}
+
+
+def test_the_right_to_cancel_and_a_shorter_lead_time_each_save_the_racks_that_only_a_boom_needs():
+    problem = paper([0, 10], systems=rack(lead_time_months=3))
+    values = flexibility(over(problem, CALM, BOOM))
+    assert list(values) == ["The right to defer or cancel rack", "A lead time of 0 months for rack, not 3"]
+    for row in values.values():
+        assert (row.saving, row.estimated_saving, row.variant.verdict) == (1500, 1500, CHEAPER)
+        assert (row.variant.best_case_difference, row.variant.worst_case_difference) == (-2000, 0)
+
+
+def test_the_right_to_cancel_is_worth_nothing_if_no_news_comes_before_an_order_is_due():
+    problem = paper([0, 10, 10], systems=rack(lead_time_months=3), cloud_offers=cloud())
+    values = flexibility(
+        over(problem, future("calm", 0.5), future("boom", 0.5, [1, 1, 3]), review_periods=["2027-Q3"])
+    )
+    assert values["The right to defer or cancel rack"].saving == 0
+
+
+def test_a_shorter_cloud_term_saves_the_rent_of_a_slump():
+    problem = paper([10, 10], sites=[], cloud_offers=cloud(term_months=6))
+    (row,) = flexibility(over(problem, future("calm", 0.5), future("slump", 0.5, [1, 0]))).values()
+    assert (row.saving, list(row.set)) == (5 * HOURS, ["cloud_offers[cloud].term_months=3"])
+
+
+def test_measuring_first_saves_what_is_bought_in_case_the_estimate_is_too_high():
+    chat = LLAMA_CHAT
+    problem = paper(
+        systems={"id": "b200", "lead_time_months": 0}, sites=hall(it_power_kw=9000), workloads=chat
+    )
+    (row,) = flexibility(over(problem, future("sure", 1))).values()
+    blind = solver.plan(message(problem | {"uncertainty": {"estimate_risk": True, "scenario_count": 12}}))
+    knowing = 0
+    for scenario in blind.provenance.problem.uncertainty.scenarios:
+        slower = chat | {"demand": chat["demand"] / scenario.rates[0].throughput_factor}
+        knowing += (
+            scenario.probability * solver.plan(message(problem | {"workloads": [slower]})).summary.objective
+        )
+    assert row.saving == pytest.approx(blind.summary.objective - knowing, rel=0.05)
+    assert row.variant.verdict == CHEAPER
+
+
+def test_flexibility_needs_uncertainty():
+    with pytest.raises(v1.InvalidInputError, match="only if the forecast may be wrong"):
+        flexibility(paper())
