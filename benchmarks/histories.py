@@ -18,7 +18,7 @@ from fleetplan.v1 import DemandRecord, Horizon, RunBacktestRequest
 PROBLEM = Path(__file__).parents[1] / "examples" / "backtest.yaml"
 QUARTERS = Calendar.of(Horizon(start="2022-Q1", periods=16))
 KINDS = ("boom", "plateau", "slump")
-# The running total of each one's purchases, in thousands of H100 equivalents. Epoch AI's medians, MIT licence.
+# Each one's purchases so far, in thousands of H100 equivalents. They are Epoch AI's medians (MIT licence).
 BUYERS = {
     "Microsoft": [15, 31, 47, 64, 85, 131, 206, 306, 439, 603, 803, 1125, 1549, 1998, 2529, 3132],
     "Meta": [8, 16, 25, 34, 44, 69, 108, 160, 231, 317, 423, 602, 859, 1128, 1453, 1833],

@@ -130,7 +130,7 @@ def test_news_is_answered_only_from_the_first_review_after_it(reviews, cost):
 
 
 def test_three_stages_give_the_published_optimum_of_the_air_conditioner_problem(backend):
-    """It is from Birge and Louveaux, Introduction to Stochastic Programming. SDDP.jl gives its optimum: 62,500.
+    """It is a variant of an example of Birge and Louveaux's. SDDP.jl publishes its optimum: 62,500.
 
     Up to 200 units a month cost 100 each, more cost 300, and a unit in store costs 50 a month. Demand is 100,
     and then twice 100 or 300. Here demand adds up, and every unit pays 50 a month in rent. So the cost is

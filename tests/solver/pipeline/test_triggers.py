@@ -30,7 +30,7 @@ def test_each_branch_has_its_threshold_its_chance_and_its_order():
         ("2.1", "2", ["steps"], 0.25, "2027-Q4"),
         ("2.2", "2", ["soars"], 0.25, "2027-Q4"),
     ]
-    assert triggers.first_news(plan) == [
+    assert triggers.as_news_comes(plan) == [
         "Before any news, order 1 x rack in 2027-Q2.",
         "If work stays under 15 in 2027-Q2 (50%), sign nothing through 2027-Q4.",
         "If work passes 15 in 2027-Q2 (50%), order 2 x rack in 2027-Q3.",

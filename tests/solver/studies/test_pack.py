@@ -117,11 +117,11 @@ def test_a_plan_over_scenarios_gets_its_triggers_its_fan_and_its_studies():
     for words in (
         "31 January 2027",
         "If work passes",
-        "The fleet, over the scenarios",
         "What to negotiate for",
         "means over the scenarios",
     ):
         assert words in paper_itself
+    assert "The fleet, over the scenarios" in page
     assert Approach.APPROACH_GIVEN in [row.approach for row in plan.evaluation.comparison]
     assert [row["Chance"] for row in records(book, "Triggers")] == [0.25, 0.5, 0.25]
 

@@ -34,7 +34,7 @@ def test_why_prices_a_limit_that_binds_in_one_scenario_and_a_system_that_none_or
 
 
 def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
-    """`lean` costs 1% more, and takes half the power. The last try caps power at 74%, which lets a boom keep one `rack`."""
+    """`lean` costs 1% more, for half the power. The last cap tried is 74%, so a boom keeps one `rack`."""
     problem = paper([10, 10])
     problem["systems"].append(rack(id="lean", unit_price=1010, power_kw=50))
     problem["workloads"][0]["throughput_per_gpu"]["lean"] = 1

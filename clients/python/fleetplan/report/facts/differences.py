@@ -49,17 +49,14 @@ def _signed_now(variant: Variant) -> str:
     return "same" if variant.same_commitments else "differs"
 
 
-SCENARIO_COLUMNS: list[Column] = [
-    column.change("In the best scenario", "variant.best_case_difference", ~Medium.SCREEN),
-    column.change("In the worst", "variant.worst_case_difference", ~Medium.SCREEN),
-]
 # The columns for any record with a `variant`, which is a plan that is set against the base plan.
 DIFFERENCE_COLUMNS: list[Column] = [
     column.text("Verdict", lambda row: verdict_of(row.variant) if row.HasField("variant") else ""),
     column.change("Difference", "variant.difference"),
     column.change("At least", "variant.least_difference"),
     column.change("At most", "variant.greatest_difference"),
-    *SCENARIO_COLUMNS,
+    column.change("In the best scenario", "variant.best_case_difference", ~Medium.SCREEN),
+    column.change("In the worst", "variant.worst_case_difference", ~Medium.SCREEN),
 ]
 SIGNED_NOW = column.text("Signed now", lambda row: _signed_now(row.variant))
 

@@ -59,11 +59,14 @@ def branches(plan: Plan) -> list[Branch]:
     return found
 
 
-def first_news(plan: Plan) -> list[str]:
+def as_news_comes(plan: Plan) -> list[str]:
     """A sentence on what is signed until the first news, and one for each way that it may go."""
+    return [*filter(None, [until_the_news(plan)]), *first_news(plan)]
+
+
+def first_news(plan: Plan) -> list[str]:
     first = [branch for branch in branches(plan) if not branch.trigger.follows]
-    sentences = [f"If {row.news} ({percent(row.trigger.probability)}), {row.steps}." for row in first]
-    return [*filter(None, [until_the_news(plan)]), *sentences]
+    return [f"If {row.news} ({percent(row.trigger.probability)}), {row.steps}." for row in first]
 
 
 def until_the_news(plan: Plan) -> str:

@@ -15,7 +15,7 @@ from fleetplan.v1 import Plan
 
 LARGEST_RISKS = 3
 _MOST_OTHER_RISKS = 6
-_MOST_NEWS = 4
+_MOST_NEWS = 3
 _PRESSING = (WarningCode.CHEAPER_PLAN, *wording.SHORTFALLS)
 
 

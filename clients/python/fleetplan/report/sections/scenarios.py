@@ -67,8 +67,8 @@ def _triggers(plan: Plan) -> Table:
         column.text("Scenarios", lambda row: ", ".join(row.trigger.scenarios), Medium.WORKBOOK),
     ]
     note = (
-        "Branch 1.2 can follow only branch 1. A chance is as seen from today. When a branch comes, plan again "
-        "on the latest forecast before you sign."
+        "Branch 1.2 can follow only branch 1. A chance is as seen from today. When a branch comes, plan "
+        "again on the latest forecast before you sign."
     )
     return Table(
         "What to sign as news comes",
@@ -177,7 +177,8 @@ def _spread(plan: Plan) -> str:
     )
     cash = [row.summary.capex + row.summary.opex for row in plan.scenarios]
     if cost(min(cash)) != cost(max(cash)):
-        text += f" The cash paid by {plan.scenarios[0].periods[-1].period} is {cost(min(cash))} to {cost(max(cash))}."
+        end = plan.scenarios[0].periods[-1].period
+        text += f" The cash paid by {end} is {cost(min(cash))} to {cost(max(cash))}."
     dearest = max(plan.scenarios, key=lambda row: row.summary.npv_cost).summary
     if dearest.capex + dearest.opex < plan.summary.capex + plan.summary.opex - 1:
         text += " The dearest scenario pays less cash than most, but what it leaves is worth less."

@@ -89,7 +89,7 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
         parts.append(
             (f"To sign in {wording.span(plan, plan.outlook.commit_periods)}, whatever comes", to_sign)
         )
-        news = triggers.first_news(plan)
+        news = triggers.as_news_comes(plan)
         parts.append(("What to sign as news comes", bullets(news, most.periods and most.periods + 6)))
         parts.append(("What it costs, on average", _costs(plan)))
         parts.append(("How it fares", paragraph(scenarios.outlook(plan), INDENT)))

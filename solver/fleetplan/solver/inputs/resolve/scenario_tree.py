@@ -46,7 +46,7 @@ def scenario_tree(scenarios: Iterable[Inputs], uncertainty: Uncertainty) -> list
 
 
 def periods_seen(uncertainty: Uncertainty, calendar: Calendar, period: int) -> int:
-    """How many periods a commitment can answer: those before the latest review, or with none all up to its own."""
+    """How many periods a commitment can answer: all up to its own, or those before the latest review."""
     if not uncertainty.review_periods:
         return period + 1
     reviews = map(calendar.index, uncertainty.review_periods)

@@ -37,7 +37,7 @@ def has_spreads(uncertainty: Uncertainty) -> bool:
 def draw_scenarios(
     problem: Problem, estimates: Sequence[Estimate], assumed: Assumptions, findings: Findings
 ) -> list[Diagnostic]:
-    """Give a sound problem the tree of its spreads, unless it lists its own scenarios. It gives any warning."""
+    """Give a sound problem the tree of its spreads, unless it lists scenarios. It gives any warning."""
     uncertainty = problem.uncertainty
     if not has_spreads(uncertainty):
         return []

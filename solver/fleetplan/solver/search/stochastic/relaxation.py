@@ -92,7 +92,7 @@ class Relaxation:
         return self._binaries.candidates(self._commitments)
 
     def dive(self, cutoff: float) -> Floats | None:
-        """Integer commitments near the last solve's. It rounds the binaries, then large lots, each the cheaper way."""
+        """Integer commitments near the last solve's. It rounds the binaries, and then large lots first."""
         lp, shared = self._lp, self._shared
         lower, upper = lp.lower[shared], lp.upper[shared]
         while len(candidates := self.candidates()):

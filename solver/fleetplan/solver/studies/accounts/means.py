@@ -1,4 +1,4 @@
-"""The accounts of a plan over scenarios: the mean of the scenarios' own, with the ranges of the main figures."""
+"""The accounts of a plan over scenarios: the mean of their own, and the ranges of the main figures."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -55,7 +55,7 @@ def _without_figures(row: Any) -> Any:
 
 
 def _mean(rows: Weighted, *, of_amounts: bool) -> Any:
-    """An amount counts as 0 in a scenario that lacks it. A rate is the mean of the scenarios that have one."""
+    """An amount counts as 0 in a scenario that lacks it. A rate is the mean of those that have one."""
     mean = _without_figures(rows[0][1])
     for field in _figures(mean):
         stated = [(chance, row) for chance, row in rows if not field.has_presence or row.HasField(field.name)]

@@ -72,7 +72,7 @@ def _difference(saving: float, least: float, most: float) -> Variant:
         verdict=Verdict.VERDICT_CHEAPER if is_proven else Verdict.VERDICT_TIE,
         difference=-saving + 0.0,
         greatest_difference=-round(min(least, saving), 2) if is_proven else 0,
-        description="It is for the forecast's demand, and for measurements that leave no doubt.",
+        description="Measuring is priced on the forecast's demand, as if it left no doubt.",
     )
     if most < float("inf"):
         variant.least_difference = -round(max(most, saving), 2) + 0.0

@@ -40,7 +40,7 @@ def only_systems(formulation: Formulation, systems: Sequence[str]) -> Formulatio
 
 
 def ordering(formulation: Formulation, lots: Floats, periods: int, *, or_more: bool = False) -> Formulation:
-    """The formulation that orders these lots, by [quote, order period], for any sites in its first periods."""
+    """The formulation whose first periods order these lots, by [quote, order period], for any sites."""
     sums = formulation.fleet.purchases.lots.sum(_SITE_AXIS)
     cells = np.flatnonzero(sums.varies() & (formulation.inputs.now < periods))
     least = lots.ravel()[cells]

@@ -15,8 +15,8 @@ _NOTE = (
     "rest."
 )
 _OVER_SCENARIOS = (
-    "Costs and savings are means over the scenarios. A rule of thumb orders for the forecast until news comes, "
-    "and the optimizer then plans the rest, which flatters it."
+    "Costs and savings are means over the scenarios. A rule of thumb orders for the forecast until news "
+    "comes, and the optimizer then plans the rest, which flatters it."
 )
 _RULES_OF_THUMB = (
     Approach.APPROACH_RENT_EVERYTHING,

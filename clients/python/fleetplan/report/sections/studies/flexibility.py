@@ -16,7 +16,8 @@ def findings(plan: Plan) -> list[Section]:
         return []
     values = plan.flexibility.values
     nothing = Paragraph("The plan has no lead time to shorten, no long cloud term, and no estimated rate.")
-    table = why.savings(plan, values, "", "Term", _NOTE, "Flexibility")
+    measuring = [row.variant.description for row in values if not row.subject]
+    table = why.savings(plan, values, "", "Term", " ".join([_NOTE, *measuring]), "Flexibility")
     return [
         Section("What to negotiate for", [table if values else nothing], anchor="flexibility", in_paper=True)
     ]

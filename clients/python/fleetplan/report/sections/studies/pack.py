@@ -16,7 +16,8 @@ def _own_text(response: MakePackResponse) -> list[Section]:
     risks = opening.risks(plan, [*cash.sections(likeliest), *rates.sections(likeliest)])[
         : opening.LARGEST_RISKS
     ]
-    cost = f"Its {'mean ' if plan.scenarios else ''}net present cost is {wording.money_of(plan)(plan.summary.npv_cost)}."
+    what = "mean net present cost" if plan.scenarios else "net present cost"
+    cost = f"Its {what} is {wording.money_of(plan)(plan.summary.npv_cost)}."
     proof = " ".join(
         filter(None, (wording.outcome(plan), cost, comparison.headline(plan), wording.proof(plan)))
     )
@@ -25,7 +26,7 @@ def _own_text(response: MakePackResponse) -> list[Section]:
         Paragraph(wording.recommendation(plan)),
         Paragraph(proof),
         Bullets(scenarios.why(plan), main_reasons(likeliest)),
-        Bullets("What to sign as news comes", triggers.first_news(plan)),
+        Bullets("What to sign as news comes", triggers.as_news_comes(plan)),
         cash.by_year(plan),
         Bullets("The largest risks", [risk if isinstance(risk, str) else risk.text for risk in risks]),
     ]

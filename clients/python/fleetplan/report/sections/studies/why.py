@@ -47,6 +47,11 @@ def savings(
         difference = optional(row.variant, end)
         return None if difference is None else max(-difference, 0) + 0.0
 
+    def in_one(row: MarginalValue, case: str) -> float | None:
+        difference = optional(row.variant, case)
+        return None if difference is None else -difference + 0.0
+
+    with_room = ~(Medium.SCREEN | Medium.PAGE) if plan.scenarios else ~Medium.SCREEN
     columns = [
         column.text(heading, "description"),
         column.text("Finding", _evidence, marked="confirmed"),
@@ -54,8 +59,9 @@ def savings(
         column.money("At least", lambda row: saving(row, "greatest_difference")),
         column.money("At most", lambda row: saving(row, "least_difference")),
         column.money("Estimate", "estimated_saving"),
-        *differences.SCENARIO_COLUMNS,
-        column.prose("The plan then", "variant.description", ~Medium.SCREEN),
+        column.money("In the best scenario", lambda row: in_one(row, "best_case_difference"), ~Medium.SCREEN),
+        column.money("In the worst", lambda row: in_one(row, "worst_case_difference"), ~Medium.SCREEN),
+        column.prose("The plan then", "variant.description", with_room),
         column.text("Settings", lambda row: " ".join(row.set), Medium.WORKBOOK),
     ]
     solved = [row for row in rows if row.HasField("saving")]
