@@ -14,10 +14,19 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.interface import FULL_EFFORT, QUICK_EFFORT, Effort, Ending, Goal, Incumbent
+from fleetplan.solver.search.interface import (
+    BRIEF_EFFORT,
+    FULL_EFFORT,
+    QUICK_EFFORT,
+    Effort,
+    Ending,
+    Goal,
+    Incumbent,
+)
 from fleetplan.solver.search.lazy import solve_lazily
 
 __all__ = [
+    "BRIEF_EFFORT",
     "FULL_EFFORT",
     "QUICK_EFFORT",
     "Clock",

@@ -30,6 +30,7 @@ class Effort:
 
 FULL_EFFORT = Effort()
 QUICK_EFFORT = Effort(work_limit=1)
+BRIEF_EFFORT = Effort(work_limit=1 / 3)  # For a solve that is one of many: a dive or two, and no polishing.
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from fleetplan.solver.pipeline.scenarios.diagnose import PlainSolve
 from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.pipeline.status import has_plan
-from fleetplan.solver.search import QUICK_EFFORT
+from fleetplan.solver.search import BRIEF_EFFORT, QUICK_EFFORT
 from fleetplan.v1 import Plan, PlanStatus
 from fleetplan.v1.futures import future_plan
 
 
-@dataclass(frozen=True)
+@dataclass
 class MeanPlans:
     """Plans for the mean of each group of scenarios. The search over scenarios starts from these."""
 
@@ -26,9 +26,10 @@ class MeanPlans:
     plain: PlainSolve
     deadline: float
     cancel: threading.Event
+    is_whole: bool = True  # False once a later group has had to keep an earlier plan, for want of time.
 
     def by_group(self, start: Plan | None) -> list[Plan] | None:
-        """The plan whose commitments each group of scenarios signs. None if one was not found.
+        """The plan whose commitments each group of scenarios signs. None if the first was not found.
 
         `start` takes the place of the first group's plan, and its scenarios of those of the later groups.
         """
@@ -45,10 +46,10 @@ class MeanPlans:
             if name in own:
                 plan = future_plan(Plan(), own[name])
             elif start is not None or group.scenarios != everyone.scenarios:
-                if (again := self._planned(group, plan)) is None:
-                    return None
+                again = self._planned(group, plan)
+                self.is_whole &= again is not None
                 # If what is signed fails even the group's mean, solving the scenarios shows where it fails.
-                plan = again if has_plan(again) else plan
+                plan = again if again is not None and has_plan(again) else plan
             plans.append(plan)
             latest.update(dict.fromkeys(group.scenarios, plan))
         return plans
@@ -60,7 +61,11 @@ class MeanPlans:
         problems = [self.joint.formulations[index].inputs.problem for index in group.scenarios]
         chances = self.joint.risk.probabilities[list(group.scenarios)]
         mean = replace(self.prepared, problem=mean_problem(problems, (chances / chances.sum()).tolist()))
-        start = Start(signed, hold_periods=group.periods.start, effort=QUICK_EFFORT)
+        start = Start(
+            signed,
+            hold_periods=group.periods.start,
+            effort=BRIEF_EFFORT if group.periods.start else QUICK_EFFORT,
+        )
         try:
             plan = self.plain(mean, start=start, deadline=self.deadline, cancel=self.cancel)
         except SolverError:

@@ -24,7 +24,7 @@ from fleetplan.solver.pipeline.scenarios.formulation import JointModel
 from fleetplan.solver.pipeline.scenarios.mean_plans import MeanPlans
 from fleetplan.solver.pipeline.scenarios.outlook import saving_of
 from fleetplan.solver.pipeline.start import columns_near
-from fleetplan.solver.search import Ending, Goal, Outcome
+from fleetplan.solver.search import BRIEF_EFFORT, QUICK_EFFORT, Ending, Goal, Outcome
 from fleetplan.solver.search.clock import OutOfTimeError, in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
@@ -50,13 +50,14 @@ class ScenarioSolve(AuditedSolve):
     def run(self) -> Plan:
         self.reporter.enter(Phase.PHASE_SEARCHING)
         joint = self._joint
-        subproblems = Subproblems(
-            joint.extensive, self.backend, self.executor, self.clock.share(_FIRST_PLAN_SHARE)
-        )
+        # The plan for the mean is only a start and a yardstick. A given start may well be the answer.
+        effort = QUICK_EFFORT if self.start else BRIEF_EFFORT
+        clock = self.clock.share(_FIRST_PLAN_SHARE)
+        subproblems = Subproblems(joint.extensive, self.backend, self.executor, clock, effort)
         first = self._first_outcomes(subproblems, GAP_SHARES[0] * self.prepared.options.relative_gap)
         self._first_solution = subproblems.joined(first) if first else None
         plan, reason = self._plan(joint.formulations[0], joint.extensive.parts)
-        if first and not self.start and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+        if first and self._starts_from_the_means and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
             plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, plan.summary)))
         return finish(self.prepared, None, plan, reason)
 
@@ -68,7 +69,9 @@ class ScenarioSolve(AuditedSolve):
         if (start is None and len(joint.scenarios) == 1) or self._has_rules or self.clock.expired():
             return []
         due = time.monotonic() + subproblems.clock.remaining() / 2
-        plans = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel).by_group(start)
+        means = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel)
+        plans = means.by_group(start)
+        self._starts_from_the_means = means.is_whole and not self.start
         if plans is None:
             return []
         own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}

@@ -16,13 +16,11 @@ from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import Binaries
-from fleetplan.solver.search.heuristic.lp import WarmLp, fractional, interior_point_basis
+from fleetplan.solver.search.heuristic.lp import LpBasis, WarmLp, fractional
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm, Risk
 
 _MOST_ROUNDS = 12
-# With more, and a tree of several levels, it finds the first basis sooner than the simplex method does.
-_ROWS_FOR_AN_INTERIOR_POINT = 25_000
 _CLOSE_ENOUGH = 3e-4  # A share of the objective.
 
 
@@ -59,19 +57,32 @@ class Relaxation:
         self._weights = weights
         self._duals = np.zeros(0)
         self._commitments = matrix.lower[self._shared]
-        is_deep = any(len(own.columns) < form.commitments for own in form.shared)
-        self._has_basis = not is_deep or len(matrix.row_upper) <= _ROWS_FOR_AN_INTERIOR_POINT
+        sharing = self._reduced.by_commitment([np.ones(len(part.cost)) for part in self._reduced.parts])
+        self._is_shared_by_all = sharing == len(parts)
+
+    def basis_near(self, x: Floats) -> LpBasis:
+        """A basis from each scenario's own LP, with x's commitments. It saves most of the first solve."""
+        reduced, in_reduced = self._reduced, x[self._in_form]
+        columns, rows = np.empty(reduced.columns, dtype=object), []
+        for part, shared, place in zip(reduced.parts, reduced.shared, reduced.places, strict=True):
+            held = part.fixed(np.isin(np.arange(len(place)), shared.columns), in_reduced[place])
+            lp = WarmLp(replace(held, cost=part.cost / self._scale), self._clock)
+            lp.optimum()
+            statuses = lp.basis().statuses
+            columns[place] = statuses.col_status
+            rows += statuses.row_status
+        statuses.col_status, statuses.row_status = list(columns), rows
+        statuses.alien = True  # HiGHS then checks the basis before it uses it.
+        return LpBasis(statuses, len(rows))
+
+    def start_from(self, basis: LpBasis) -> None:
+        self._lp.start_from(basis)
 
     def solve(self, lower: Floats, upper: Floats, cutoff: float) -> float:
         """A bound, with the commitments in these limits. Infinity if no solution is under `cutoff`."""
         lp, weights = self._lp, self._weights
         best = -math.inf
         lp.bound(self._shared, lower, upper)
-        if not self._has_basis:
-            self._has_basis = True
-            posed = replace(lp.matrix, lower=lp.lower, upper=lp.upper)
-            if basis := interior_point_basis(posed, np.zeros(len(lp.x), dtype=bool), self._clock):
-                lp.start_from(basis)
         costs, commitments = [], []
         for _ in range(_MOST_ROUNDS):
             lp.set_cost(self._cost(weights))
@@ -96,15 +107,8 @@ class Relaxation:
         lp, shared = self._lp, self._shared
         lower, upper = lp.lower[shared], lp.upper[shared]
         while len(candidates := self.candidates()):
-            column = candidates[0]
-            near = round(self._commitments[column])
-            lower[column] = upper[column] = 1 - near
-            far_value = self.solve(lower, upper, cutoff)
-            lower[column] = upper[column] = near
-            if self.solve(lower, upper, min(far_value, cutoff)) == math.inf:
-                lower[column] = upper[column] = 1 - near
-                if far_value == math.inf or self.solve(lower, upper, cutoff) == math.inf:
-                    return None
+            if not self._round_binary(int(candidates[0]), lower, upper, cutoff):
+                return None
         # Where one set of weights has many solutions, only those near the blend are good for the CVaR.
         reach = np.where(self.is_binary, 0, 1 if self._risk.weight else np.inf)
         lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
@@ -116,6 +120,13 @@ class Relaxation:
             if not self._round_next(is_fractional, cutoff):
                 return None
         return np.round(lp.x[shared])
+
+    def dive_like(self, x: Floats, cutoff: float) -> Floats | None:
+        """A dive that starts from x's values of the binaries which all scenarios share."""
+        matrix, shared = self._lp.matrix, self._shared
+        is_held = self.is_binary & self._is_shared_by_all
+        lower, upper = (np.where(is_held, x[shared], ends[shared]) for ends in (matrix.lower, matrix.upper))
+        return self.dive(cutoff) if self.solve(lower, upper, cutoff) < math.inf else None
 
     def value_with(self, commitments: Floats) -> float:
         """The objective with these commitments, at the last solve's weights. The LP is left as it was."""
@@ -135,9 +146,8 @@ class Relaxation:
         """
         lp, shared = self._lp, self._shared
         basis, lower, upper = lp.basis(), lp.lower.copy(), lp.upper.copy()
-        sharing = self._reduced.by_commitment([np.ones(len(part.cost)) for part in self._reduced.parts])
         is_held = lp.matrix.role == Role.BINARY
-        is_held[shared] &= sharing == len(self._reduced.parts)
+        is_held[shared] &= self._is_shared_by_all
         held = lp.matrix.fixed(is_held, x[self._in_form])
         lp.bound_all(held.lower, held.upper)
         yield self.solve(held.lower[shared], held.upper[shared], math.inf) < math.inf
@@ -165,6 +175,20 @@ class Relaxation:
 
     def _cost(self, weights: Floats) -> Floats:
         return np.asarray(weights @ self._costs)
+
+    def _round_binary(self, column: int, lower: Floats, upper: Floats, cutoff: float) -> bool:
+        """Fix a binary in `lower` and `upper`, and say whether either value will do.
+
+        It takes the nearer value if it can. One that all scenarios share takes the cheaper.
+        """
+        near = round(self._commitments[column])
+
+        def value_at(side: int, most: float) -> float:
+            lower[column] = upper[column] = side
+            return self.solve(lower, upper, most)
+
+        far_value = value_at(1 - near, cutoff) if self._is_shared_by_all[column] else math.inf
+        return value_at(near, min(far_value, cutoff)) < math.inf or value_at(1 - near, cutoff) < math.inf
 
     def _round_next(self, is_fractional: Bools, cutoff: float) -> bool:
         """Round the earliest fraction of the largest size, and say whether that will do.

@@ -14,7 +14,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Executor
 from fleetplan.solver.matrix import Matrix
-from fleetplan.solver.search import QUICK_EFFORT, Clock, Ending, Goal, Outcome, search
+from fleetplan.solver.search import QUICK_EFFORT, Clock, Effort, Ending, Goal, Outcome, search
 from fleetplan.solver.search.backends import Backend
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.search.interface import Incumbent
@@ -34,13 +34,14 @@ class Subproblems:
     backend: Backend
     executor: Executor
     clock: Clock
+    effort: Effort = QUICK_EFFORT
 
     def solve(
         self, parts: Sequence[Matrix], gap: float, starts: Points = (), guesses: Points = ()
     ) -> list[Outcome]:
         """The outcome of each matrix. A start must be feasible, and a guess need not be."""
         items = [
-            (part, Goal(gap, guess=guess, effort=QUICK_EFFORT), start)
+            (part, Goal(gap, guess=guess, effort=self.effort), start)
             for part, start, guess in zip_longest(parts, starts, guesses)
         ]
         task = partial(_solve_one, self.backend, self.clock.remaining())

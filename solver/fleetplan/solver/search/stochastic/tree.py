@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -28,6 +29,7 @@ class _CommitmentNode:
     order: int
     lower: Floats = field(compare=False)  # With `upper`, the bounds on the commitments.
     upper: Floats = field(compare=False)
+    is_solved: bool = field(compare=False, default=False)  # Whether its bound is that of its own LP.
     dived: bool = field(compare=False, default=False)
     priced_at: float = field(compare=False, default=math.inf)  # The share of the gap at its last pricing.
     disputed: int | None = field(compare=False, default=None)  # A binary on which the scenarios differed.
@@ -41,7 +43,10 @@ class CommitmentTree:
     ) -> None:
         """`weights` are the scenarios' in the objective, as far as they are known."""
         self._subproblems, self._scale = subproblems, scale
-        self._relaxation = Relaxation(subproblems.form, weights, scale, subproblems.clock)
+        # An LP for each core. The first has solved the node in hand.
+        self._relaxation, self._spare = (
+            Relaxation(subproblems.form, weights, scale, subproblems.clock) for _ in range(2)
+        )
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
         self._order = itertools.count()
@@ -57,34 +62,65 @@ class CommitmentTree:
     def grow(self) -> None:
         """Go on until the gap is proven, or only branching on lots could do more.
 
-        It dives even if its start is within the gap, so that this does not win by default.
+        It always dives once, so that a start which is merely within the gap does not win by default.
         """
-        form = self._subproblems.form
+        with ThreadPoolExecutor(1) as second_core:
+            self._start(second_core)
+            for _ in range(_MOST_VISITS):
+                self._best.prove(self.bound)
+                if self.bound >= self._best.bound_needed(self._gap) or not self._visit(second_core):
+                    break
+        self._best.prove(self.bound)
+
+    def _start(self, second_core: Executor) -> None:
+        """Solve the root, and dive. With a start, the second core dives meanwhile with that one's builds."""
+        form, best = self._subproblems.form, self._best
         root = _CommitmentNode(
             -math.inf, 0, form.matrix.lower[: form.commitments], form.matrix.upper[: form.commitments]
         )
+        diving = None
+        if best.x is not None:
+            basis = self._relaxation.basis_near(best.x)
+            self._relaxation.start_from(basis)
+            self._spare.start_from(basis)
+            if self._relaxation.is_binary.any():
+                diving = second_core.submit(self._spare.dive_like, best.x, best.objective)
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
             return
-        self._best.prove(min(value, self._best.objective))
-        if self._best.x is None or self._best.within(self._gap):
+        best.prove(min(value, best.objective))
+        if diving:
+            self._try_out(self._spare, diving.result())
+        else:
             self._dive()
         self._push(replace(root, bound=value))
-        for _ in range(_MOST_VISITS):
-            if self.bound >= self._best.bound_needed(self._gap) or not self._visit(heapq.heappop(self._open)):
-                break
-            self._best.prove(self.bound)
-        self._best.prove(self.bound)
 
     def _push(self, node: _CommitmentNode) -> None:
         if node.bound < self._best.objective:
             heapq.heappush(self._open, replace(node, order=-next(self._order)))
 
-    def _visit(self, node: _CommitmentNode) -> bool:
+    def _solved_next(self, second_core: Executor, cutoff: float) -> _CommitmentNode:
+        """Take the node of least bound, and solve its LP. If the next one is new, that is solved beside it."""
+
+        def solved(relaxation: Relaxation, node: _CommitmentNode) -> _CommitmentNode:
+            value = relaxation.solve(node.lower, node.upper, cutoff)
+            return replace(node, bound=max(min(value, cutoff), node.bound), is_solved=True)
+
+        node = heapq.heappop(self._open)
+        if not self._open or self._open[0].is_solved:
+            return solved(self._relaxation, node)
+        beside = second_core.submit(solved, self._spare, heapq.heappop(self._open))
+        node, other = solved(self._relaxation, node), beside.result()
+        if other.bound < node.bound:
+            node, other = other, node
+            self._relaxation, self._spare = self._spare, self._relaxation
+        self._push(other)
+        return node
+
+    def _visit(self, second_core: Executor) -> bool:
         """Take the next step with the node of least bound, and say whether there was one to take."""
         cutoff = self._best.bound_needed(0.9 * self._gap)
-        value = self._relaxation.solve(node.lower, node.upper, cutoff)
-        node = replace(node, bound=max(min(value, cutoff), node.bound))
-        if value == math.inf or (self._open and node.bound > self._open[0].bound):
+        node = self._solved_next(second_core, cutoff)
+        if node.bound >= cutoff or (self._open and node.bound > self._open[0].bound):
             self._push(node)
         elif len(candidates := self._relaxation.candidates()):
             self._branch(node, int(candidates[0]))
@@ -125,15 +161,19 @@ class CommitmentTree:
     def _dive(self) -> None:
         if len(self._tried) >= _MOST_DIVES and self._best.x is not None:
             return
-        relaxation = self._relaxation
-        x = self._tried_out(relaxation.dive(self._best.objective))
+        self._try_out(self._relaxation, self._relaxation.dive(self._best.objective))
+
+    def _try_out(self, relaxation: Relaxation, commitments: Floats | None) -> None:
+        """Offer the solution with the commitments that a dive has just found, and polish it if that pays."""
+        x = self._solution_with(relaxation, commitments)
         while x is not None and self._costs_more_than_it_seemed(x):
             with relaxation.holding_binaries(x) as is_feasible:
-                x = self._tried_out(relaxation.dive(self._best.objective)) if is_feasible else None
+                commitments = relaxation.dive(self._best.objective) if is_feasible else None
+                x = self._solution_with(relaxation, commitments)
 
-    def _tried_out(self, commitments: Floats | None) -> Floats | None:
-        """The solution with the commitments that a dive has just found, if they are new and show promise."""
-        best, relaxation = self._best, self._relaxation
+    def _solution_with(self, relaxation: Relaxation, commitments: Floats | None) -> Floats | None:
+        """The solution with these commitments, if they are new and show promise in the LP."""
+        best = self._best
         if commitments is None or (key := tuple(commitments.tolist())) in self._tried:
             return None
         self._tried.add(key)

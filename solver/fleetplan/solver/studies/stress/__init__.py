@@ -19,7 +19,7 @@ from fleetplan.solver.pipeline.base_plan import base_plan, price_or_complete
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.start import commitments_of
 from fleetplan.solver.pipeline.status import clear_section, note_cut_short
-from fleetplan.solver.search import FULL_EFFORT, Clock, Effort, Goal
+from fleetplan.solver.search import BRIEF_EFFORT, FULL_EFFORT, Clock, Goal
 from fleetplan.solver.search.clock import map_in_time
 from fleetplan.solver.studies.shared.request import given_plan
 from fleetplan.solver.studies.stress.buffer import held_buffer, lead_periods
@@ -36,7 +36,6 @@ from fleetplan.solver.studies.stress.summary import Expected, sum_up
 from fleetplan.solver.studies.walk import Walk
 from fleetplan.v1 import Plan, Problem, Scenario, StressTestPlanRequest, StressTestPlanResponse
 
-_EFFORT = Effort(work_limit=1 / 3)  # Of each step, where a gap is allowed.
 _EMERGENCY_MULTIPLE = 3
 _SECONDS_TO_SUM_UP = 1.5
 _SHARE_TO_SUM_UP = 0.2  # Of the time, if that is less.
@@ -62,7 +61,7 @@ def _test(plan: Plan, asked: StressRequest, context: RunContext) -> None:
     if not settings.HasField("unserved_cost_per_gpu_hour"):
         price = _emergency_price(forecast, plan)
     options = asked.prepared.options
-    goal = Goal(settings.future_gap, _EFFORT if settings.future_gap else FULL_EFFORT)
+    goal = Goal(settings.future_gap, BRIEF_EFFORT if settings.future_gap else FULL_EFFORT)
     setup = StressSetup(
         problem=_unbound(forecast.inputs.problem),
         commitments=commitments_of(forecast, plan, asked.commit_periods),
