@@ -110,7 +110,7 @@ def print_estimate(alone: Metered, outside: float, send: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problem", nargs="?", type=Path, default=DEMO)
-    parser.add_argument("--futures", type=int, default=200)
+    parser.add_argument("--futures", type=int, default=100)
     parser.add_argument("--workers", type=int, default=usable_cores())
     parser.add_argument("--scheduler")
     flags = parser.parse_args()

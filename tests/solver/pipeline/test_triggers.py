@@ -51,6 +51,12 @@ def test_a_delay_is_the_news_and_not_the_rate_that_it_hides():
     ]
 
 
+def test_many_branches_are_summed_up():
+    futures = [future(f"times-{factor}", 0.2, [1, factor]) for factor in range(1, 6)]
+    (sentence,) = triggers.first_news(best(over(paper([10, 10]), *futures)))
+    assert "one of 5 branches, which sign for $0 to $4,000" in sentence
+
+
 def _meets(inputs, trigger):
     readings = {each.signal: each for each in Signals(inputs).readings}
     for row in trigger.conditions:

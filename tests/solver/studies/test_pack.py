@@ -123,7 +123,7 @@ def test_a_plan_over_scenarios_gets_its_triggers_its_fan_and_its_studies():
         assert words in paper_itself
     assert "The fleet, over the scenarios" in page
     assert Approach.APPROACH_GIVEN in [row.approach for row in plan.evaluation.comparison]
-    assert [row["Chance"] for row in records(book, "Triggers")] == [0.25, 0.5, 0.25]
+    assert [row["Chance"] for row in records(book["Triggers"])] == [0.25, 0.5, 0.25]
 
 
 def test_a_date_that_is_none_is_refused():

@@ -10,7 +10,7 @@ from fleetplan.schema.words import listing, money, number, percent
 from fleetplan.v1 import Condition, Plan, ScenarioPlan, Signal, Trigger
 from fleetplan.v1.futures import future_plan
 
-_MOST_CONDITIONS = 4
+_MOST_SPELT_OUT = 4  # More branches than this are summed up in one sentence.
 _FIGURES = {
     Signal.SIGNAL_DEMAND: "{subject}",
     Signal.SIGNAL_PEAK_DEMAND: "the peak of {subject}",
@@ -66,6 +66,12 @@ def as_news_comes(plan: Plan) -> list[str]:
 
 def first_news(plan: Plan) -> list[str]:
     first = [branch for branch in branches(plan) if not branch.trigger.follows]
+    if len(first) > _MOST_SPELT_OUT:
+        least, most = (money(pick(row.value for row in first), plan.currency_code) for pick in (min, max))
+        return [
+            f"By {first[0].trigger.first_period}, the news picks one of {len(first):,} branches, which sign "
+            f"for {least} to {most} until further news. The report lists what to watch for."
+        ]
     return [f"If {row.news} ({percent(row.trigger.probability)}), {row.steps}." for row in first]
 
 
@@ -108,7 +114,7 @@ def _steps(plan: Plan, signed: Sequence[Commitment], last: str) -> str:
 
 
 def _news(plan: Plan, conditions: Sequence[Condition]) -> str:
-    return listing(list(_clauses(plan, conditions)), most=_MOST_CONDITIONS)
+    return listing(list(_clauses(plan, conditions)), most=len(conditions))
 
 
 def _clauses(plan: Plan, conditions: Sequence[Condition]) -> Iterator[str]:

@@ -67,8 +67,8 @@ def _triggers(plan: Plan) -> Table:
         column.text("Scenarios", lambda row: ", ".join(row.trigger.scenarios), Medium.WORKBOOK),
     ]
     note = (
-        "Branch 1.2 can follow only branch 1. A chance is as seen from today. When a branch comes, plan "
-        "again on the latest forecast before you sign."
+        "Branch 1.2 can follow only branch 1. A chance is as seen from today. If no branch fits the news, "
+        "take the nearest. Either way, plan again on the latest forecast before you sign."
     )
     return Table(
         "What to sign as news comes",
@@ -175,6 +175,8 @@ def _spread(plan: Plan) -> str:
         f"{cost(found.npv_cost.most)}. P50 is {cost(found.npv_cost.p50)}, and P90 is "
         f"{cost(found.npv_cost.p90)}."
     )
+    if len(plan.scenarios) > 1 and not plan.HasField("stress_test"):
+        text += " A stress test gives a surer P90."
     cash = [row.summary.capex + row.summary.opex for row in plan.scenarios]
     if cost(min(cash)) != cost(max(cash)):
         end = plan.scenarios[0].periods[-1].period

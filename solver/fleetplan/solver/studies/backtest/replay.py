@@ -16,7 +16,7 @@ from fleetplan.solver.pipeline.prepare import Prepared, prepare
 from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.results import evaluate
-from fleetplan.solver.search import Goal
+from fleetplan.solver.search import FULL_EFFORT, QUICK_EFFORT, Goal
 from fleetplan.solver.search.clock import OutOfTimeError
 from fleetplan.solver.studies.backtest.history import History
 from fleetplan.solver.studies.backtest.score import score
@@ -99,8 +99,9 @@ class _PolicyReplay:
     def _walked(self) -> PlainCase:
         options, result = self._terms.options, self._result
         over_scenarios = result.policy == BacktestPolicy.BACKTEST_POLICY_SCENARIOS
-        # On equal terms every shortfall has a price of its own.
-        walk = Walk(options.backend, Goal(options.relative_gap), 0, self._terms.seconds)
+        goal = Goal(options.relative_gap, QUICK_EFFORT if options.relative_gap else FULL_EFFORT)
+        # On equal terms every shortfall has a price of its own, so there is no emergency price.
+        walk = Walk(options.backend, goal, 0, self._terms.seconds)
         signer = self._over_scenarios if over_scenarios else None
         for step in walk.steps(self._known, range(self._periods), Plan(), self._cancel, signer):
             if broken := step.found.broken_limits:
