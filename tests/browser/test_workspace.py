@@ -14,6 +14,7 @@ from tests.support.generate import hard
 from tests.support.problems import paper
 from tests.support.processes import PATIENCE, started
 from tests.support.projects import Member, refused
+from tests.support.studies import UNSURE
 from tests.support.web import Web
 from tests.support.workbooks import team_workbook
 
@@ -148,6 +149,18 @@ def test_why_and_a_stress_test_are_added_to_their_tabs(ann):
     ann.get_by_label("Futures").fill("10")
     press(ann, "Stress-test it")
     expect(ann.locator("#stress .chart").first).to_be_visible()
+
+
+def test_a_plan_over_scenarios_shows_its_triggers_and_its_fan_and_can_be_asked_why(signed_in):
+    page = signed_in("ann")
+    upload(page, UNSURE, "unsure")
+    expect(page.get_by_text("If work passes").first).to_be_visible()
+    follow(page, "Risk")
+    expect(page.get_by_role("cell", name="Work passes").first).to_be_visible()
+    expect(page.locator("#risk .chart").first).to_be_visible()
+    follow(page, "Why")
+    press(page, "Ask why")
+    expect(page.locator("#why")).to_be_visible()
 
 
 def test_a_viewer_reads_and_is_refused_even_with_a_planners_form(ann, signed_in):

@@ -26,13 +26,17 @@ def plans():
     problems = {"demo": read_problem(EXAMPLES / "enterprise.yaml"), "large": generate("large", 1)}
     solved = {name: solver.plan(each, SolveOptions(relative_gap=0.5)) for name, each in problems.items()}
     solved["pack"] = solver.make_pack(MakePackRequest(problem=problems["demo"])).plan
+    unsure = read_problem(EXAMPLES / "minimal.yaml")
+    unsure.uncertainty.demand_spreads.add(growth_spread=0.3)
+    unsure.finance.tax_rate = 0.21
+    solved["tree"] = solver.make_pack(MakePackRequest(problem=unsure, options={"relative_gap": 0.03})).plan
     return solved | {shape: plan_of(shape) for shape in SHAPES} | {"deals": deals_plan()}
 
 
 def test_libreoffice_works_out_the_plans_totals_and_every_saved_value(plans, tmp_path):
     contents = {name: workbook_of(plan) for name, plan in plans.items()}
     for name, book in recalculated(tmp_path, contents).items():
-        if plans[name].HasField("summary"):
+        if plans[name].periods:
             assert_totals(book, plans[name])
         for sheet in opened(contents[name]):
             again = filled(book[sheet.title])
@@ -66,7 +70,7 @@ def visit(page):
     ]
 
 
-@pytest.mark.parametrize("name", ["demo", "large", "odd ids", "infeasible", "deals"])
+@pytest.mark.parametrize("name", ["demo", "large", "odd ids", "infeasible", "deals", "tree"])
 def test_chromium_prints_the_report_with_no_error_and_no_request(plans, name, tmp_path):
     write_plan(plans[name], page := tmp_path / "plan.html")
     assert visit(page) == ([], [])

@@ -99,7 +99,7 @@ class CommitmentTree:
             heapq.heappush(self._open, replace(node, order=-next(self._order)))
 
     def _solved_next(self, second_core: Executor, cutoff: float) -> _CommitmentNode:
-        """Take the node of least bound, and solve its LP. If the next one is new, that is solved beside it."""
+        """Take the node of least bound, and solve its LP. If the next is new, that is solved too."""
 
         def solved(relaxation: Relaxation, node: _CommitmentNode) -> _CommitmentNode:
             value = relaxation.solve(node.lower, node.upper, cutoff)

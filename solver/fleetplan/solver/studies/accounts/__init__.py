@@ -14,7 +14,7 @@ from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
 from fleetplan.solver.studies.accounts.means import write_means
 from fleetplan.solver.studies.accounts.returns import against_renting, against_revenue, has_revenue
-from fleetplan.solver.studies.accounts.statements import write_statements
+from fleetplan.solver.studies.accounts.statements import write_mean_statements, write_statements
 from fleetplan.solver.studies.accounts.unit_costs import UnitCosts
 from fleetplan.solver.studies.accounts.usage import GpuUsage, check_revenue
 from fleetplan.solver.studies.accounts.variances import check_spending, variances
@@ -46,7 +46,9 @@ def write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
     parts = parts_of(prepared.problem, plan)
     revenue = np.sum([part.probability * _write_books(part.problem, part.plan) for part in parts], axis=0)
     if plan.scenarios:
-        write_means(plan.accounts, [(part.probability, part.plan.accounts) for part in parts])
+        scenarios = [(part.probability, part.plan.accounts) for part in parts]
+        write_mean_statements(plan, Inputs(prepared.problem), scenarios)
+        write_means(plan.accounts, scenarios)
     if any(map(has_revenue, prepared.problem.workloads)):
         plan.accounts.returns.CopyFrom(against_revenue(Inputs(prepared.problem), plan, revenue))
     else:

@@ -9,12 +9,13 @@ from fleetplan.v1 import Accounts, FigureRange, LedgerLine, Plan
 
 Weighted = Sequence[tuple[float, Any]]  # Rows, each with the chance of its scenario.
 
-_TABLES = ("periods", "years", "assets", "commitments", "workloads", "systems", "break_evens", "expenses")
+_TABLES = ("assets", "commitments", "workloads", "systems", "break_evens", "expenses")
 _YEARLY = ("capex", "cash_flow", "net_income")
 _OF_THE_TOTAL = ("cost_per_gpu_hour", "cost_per_million_tokens")
 
 
 def write_means(mean: Accounts, scenarios: Sequence[tuple[float, Accounts]]) -> None:
+    """Write all but the statements and the returns."""
     for table in _TABLES:
         alike: defaultdict[bytes, list[tuple[float, Any]]] = defaultdict(list)
         for chance, accounts in scenarios:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -12,7 +12,7 @@ from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.categories import CAPEX, NOT_SPENT, RENTAL
-from fleetplan.v1 import LedgerCategory, Plan, Statement
+from fleetplan.v1 import Accounts, LedgerCategory, Plan, Statement
 
 _CASH_FLOWS = ("revenue", "resale", "capex", "opex", "tax", "prepaid_change", "tax_expense")
 _BOOK_MOVEMENTS = ("additions", "depreciation", "write_off")
@@ -89,6 +89,20 @@ def write_statements(plan: Plan, formulation: Formulation, x: Floats, revenue: F
             accounts.commitments.add(
                 due_in=inputs.calendar.label(period), category=category, amount=round(amount, 2)
             )
+
+
+def write_mean_statements(plan: Plan, inputs: Inputs, scenarios: Sequence[tuple[float, Accounts]]) -> None:
+    """Write the statements of the scenarios' mean flows, which then tie to the cent as any others do."""
+
+    def mean(period: int, name: str) -> float:
+        return math.fsum(chance * getattr(own.periods[period], name) for chance, own in scenarios)
+
+    before = round(mean(0, "opening_book_value"), 2)
+    for period, label in enumerate(inputs.periods.labels):
+        flows = {name: mean(period, name) for name in (*_CASH_FLOWS, *_BOOK_MOVEMENTS)}
+        plan.accounts.periods.append(_statement(label, inputs.months, before, flows))
+        before = plan.accounts.periods[-1].closing_book_value
+    _write_years(plan, inputs)
 
 
 def _write_assets(plan: Plan, formulation: Formulation, x: Floats) -> tuple[float, Floats]:
