@@ -51,6 +51,13 @@ def test_a_delay_is_the_news_and_not_the_rate_that_it_hides():
     ]
 
 
+def test_news_that_changes_nothing_is_not_made_a_trigger():
+    plan = best(
+        over(paper([5, 15], finance={"discount_rate": 0.1}), future("flat", 0.5), future("up", 0.5, [1, 1.2]))
+    )
+    assert triggers.first_news(plan) == ["Whichever way the first news goes, order 1 x rack in 2027-Q2."]
+
+
 def test_many_branches_are_summed_up():
     futures = [future(f"times-{factor}", 0.2, [1, factor]) for factor in range(1, 6)]
     (sentence,) = triggers.first_news(best(over(paper([10, 10]), *futures)))

@@ -66,6 +66,8 @@ def as_news_comes(plan: Plan) -> list[str]:
 
 def first_news(plan: Plan) -> list[str]:
     first = [branch for branch in branches(plan) if not branch.trigger.follows]
+    if len({row.steps for row in first}) == 1:
+        return [f"Whichever way the first news goes, {first[0].steps}."]
     if len(first) > _MOST_SPELT_OUT:
         least, most = (money(pick(row.value for row in first), plan.currency_code) for pick in (min, max))
         return [
