@@ -20,10 +20,9 @@ from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
-from fleetplan.solver.search.stochastic.tree import GAP_SHARES, CommitmentTree, weighted_bound
+from fleetplan.solver.search.stochastic.tree import GAP_SHARES, MANY_ROWS, CommitmentTree, weighted_bound
 
 FEW_COLUMNS = 150  # With no more integer columns in all, one MIP is quicker than decomposition.
-_MANY_ROWS = 100_000  # With more, the LP may not end in time.
 
 
 def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> Backend:
@@ -60,7 +59,7 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
 def _branch_and_bound(subproblems: Subproblems, scale: float, goal: Goal, best: Incumbent) -> float:
     """Grow the tree, and give its bound, which is infinite if there is no solution."""
     form, risk = subproblems.form, subproblems.form.risk
-    if form.row_starts[-1] > _MANY_ROWS:  # The wait-and-see bound is weak, but it is sure to come in time.
+    if form.row_starts[-1] > MANY_ROWS:  # The wait-and-see bound is weak, but it is sure to come in time.
         outcomes = subproblems.solve(form.parts, goal.gap)
         bounds = np.array([outcome.bound for outcome in outcomes])
         best.prove(min(weighted_bound(outcomes, risk.weights(bounds)) / scale, best.objective))

@@ -5,6 +5,7 @@ import itertools
 import math
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
 
 GAP_SHARES = (0.5, 0.2)  # The share of the gap to which each scenario is solved, at first and at last.
+MANY_ROWS = 100_000  # With more, the LP may not end in time, and there is no memory for a second.
 _MOST_VISITS = 400
 _MOST_DIVES = 6
 _WORTH_TRYING = 0.1  # The share of the gap that new commitments must save in the LP, over the best ones.
@@ -43,10 +45,10 @@ class CommitmentTree:
     ) -> None:
         """`weights` are the scenarios' in the objective, as far as they are known."""
         self._subproblems, self._scale = subproblems, scale
-        # An LP for each core. The first has solved the node in hand.
-        self._relaxation, self._spare = (
-            Relaxation(subproblems.form, weights, scale, subproblems.clock) for _ in range(2)
-        )
+        relaxation = partial(Relaxation, subproblems.form, weights, scale, subproblems.clock)
+        self._relaxation = relaxation()  # It has solved the node in hand.
+        # This one is for the second core.
+        self._spare = relaxation() if subproblems.form.row_starts[-1] <= MANY_ROWS else None
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
         self._order = itertools.count()
@@ -82,13 +84,14 @@ class CommitmentTree:
         if best.x is not None:
             basis = self._relaxation.basis_near(best.x)
             self._relaxation.start_from(basis)
-            self._spare.start_from(basis)
-            if self._relaxation.is_binary.any():
+            if self._spare:
+                self._spare.start_from(basis)
+            if self._spare and self._relaxation.is_binary.any():
                 diving = second_core.submit(self._spare.dive_like, best.x, best.objective)
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
             return
         best.prove(min(value, best.objective))
-        if diving:
+        if self._spare and diving:
             self._try_out(self._spare, diving.result())
         else:
             self._dive()
@@ -106,7 +109,7 @@ class CommitmentTree:
             return replace(node, bound=max(min(value, cutoff), node.bound), is_solved=True)
 
         node = heapq.heappop(self._open)
-        if not self._open or self._open[0].is_solved:
+        if not (self._spare and self._open) or self._open[0].is_solved:
             return solved(self._relaxation, node)
         beside = second_core.submit(solved, self._spare, heapq.heappop(self._open))
         node, other = solved(self._relaxation, node), beside.result()
