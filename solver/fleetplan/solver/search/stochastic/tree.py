@@ -67,15 +67,19 @@ class CommitmentTree:
         It always dives once, so that a start which is merely within the gap does not win by default.
         """
         with ThreadPoolExecutor(1) as second_core:
-            self._start(second_core)
+            if not self._start(second_core):
+                return
             for _ in range(_MOST_VISITS):
                 self._best.prove(self.bound)
                 if self.bound >= self._best.bound_needed(self._gap) or not self._visit(second_core):
                     break
         self._best.prove(self.bound)
 
-    def _start(self, second_core: Executor) -> None:
-        """Solve the root, and dive. With a start, the second core dives meanwhile with that one's builds."""
+    def _start(self, second_core: Executor) -> bool:
+        """Solve the root and dive, and say whether the root is feasible.
+
+        If there is a solution already, the second core dives meanwhile, with that one's builds.
+        """
         form, best = self._subproblems.form, self._best
         root = _CommitmentNode(
             -math.inf, 0, form.matrix.lower[: form.commitments], form.matrix.upper[: form.commitments]
@@ -89,13 +93,14 @@ class CommitmentTree:
             if self._spare and self._relaxation.is_binary.any():
                 diving = second_core.submit(self._spare.dive_like, best.x, best.objective)
         if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
-            return
+            return False
         best.prove(min(value, best.objective))
         if self._spare and diving:
             self._try_out(self._spare, diving.result())
         else:
             self._dive()
         self._push(replace(root, bound=value))
+        return True
 
     def _push(self, node: _CommitmentNode) -> None:
         if node.bound < self._best.objective:
