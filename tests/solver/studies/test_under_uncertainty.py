@@ -47,6 +47,19 @@ def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
     assert not list(violations(resolved(problem), answer.variants[0]))
 
 
+def test_an_alternative_drops_a_system_that_only_one_scenario_orders():
+    """A boom's further 20 GPUs cost 10 less as one `big` than as two `rack`."""
+    problem = paper([10, 10])
+    problem["systems"].append(rack(id="big", gpus_per_unit=20, unit_price=1990, available_from="2027-Q2"))
+    problem["workloads"][0]["throughput_per_gpu"]["big"] = 1
+    goals = ["ALTERNATIVE_GOAL_FEWEST_SYSTEMS"]
+    answer = asked(
+        solver.find_alternatives, v1.FindAlternativesRequest, over(problem, CALM, BOOM), goals=goals
+    )
+    (row,) = answer.plan.alternatives
+    assert (row.base_value, row.value, row.variant.difference) == (2, 1, 2.5)
+
+
 def test_a_comparison_has_means_and_ranges_and_holds_only_what_a_given_plan_signs_now():
     problem = over(paper([10, 10], cloud_offers=cloud()), CALM, BOOM)
     given = {"orders": [order(2), order(5, "2027-Q2")]}

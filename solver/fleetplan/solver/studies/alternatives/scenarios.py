@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from fleetplan.solver.results import write_bound
 from fleetplan.solver.studies.alternatives.measures import Peak, peak_measure
 from fleetplan.solver.studies.shared.baseline_rules import only_systems
 from fleetplan.solver.studies.shared.question import BaseCase
-from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario, parts_of
+from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario, parts_of, ways_ordered
 from fleetplan.v1 import AlternativeGoal, Plan, Problem
 
 _MOST_TRIES = 3
@@ -47,7 +46,7 @@ def look_over_scenarios(
     """The plans found whose objective is at most `most`, and whether the search was cut short."""
     tries = _Tries(base, most, time.monotonic() + seconds, cancel)
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_FEWEST_SYSTEMS:
-        kept = _systems_by_use(base.plan)
+        kept = list(dict.fromkeys(system for system, _ in ways_ordered(base.plan)))
         for system in kept[::-1][:_MOST_TRIES]:
             fewer = [name for name in kept if name != system]
             if tries.succeeds([partial(only_systems, systems=fewer)] * len(base.plan.scenarios)):
@@ -87,14 +86,6 @@ class _Tries:
         write_bound(plan.summary, min(base.bound, objective_of(plan)))  # Its own holds only under the rules.
         self.plans.append(plan)
         return True
-
-
-def _systems_by_use(plan: Plan) -> list[str]:
-    value: Counter[str] = Counter()
-    for scenario in plan.scenarios:
-        for order in scenario.orders:
-            value[order.system] += round(scenario.probability * (order.capex + order.lease_cost))
-    return [system for system, _ in value.most_common()]
 
 
 def _peak(goal: AlternativeGoal.ValueType, formulation: Formulation, base: Plan) -> Peak:

@@ -1,12 +1,12 @@
 """The more flexible terms that a buyer could negotiate for."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fleetplan.schema.paths import selector_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import count
+from fleetplan.solver.studies.shared.scenario_parts import ways_ordered
 from fleetplan.v1 import Plan, Problem
 
 _MOST_WAYS_TO_ORDER = 3
@@ -26,11 +26,7 @@ def terms_for(filled: Problem, plan: Plan) -> Iterator[Term]:
     """Terms for the ways to order on which the plan spends most, and for every long cloud term."""
     calendar = Calendar.of(filled.horizon)
     systems, quotes = ({row.id: row for row in rows} for rows in (filled.systems, filled.quotes))
-    spent: Counter[tuple[str, str]] = Counter()
-    for scenario in plan.scenarios:
-        for order in scenario.orders:
-            spent[order.system, order.quote] += round(scenario.probability * (order.capex + order.lease_cost))
-    for (system, quote), _ in spent.most_common(_MOST_WAYS_TO_ORDER):
+    for system, quote in ways_ordered(plan)[:_MOST_WAYS_TO_ORDER]:
         name, path = (quote, "quotes") if quote else (system, "systems")
         months = (quotes if quote else systems)[name].lead_time_months
         if months:

@@ -1,6 +1,7 @@
 """A plan over scenarios as the plain plans that it is made of, for studies that read one plan at a time."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
@@ -37,3 +38,12 @@ def in_any_scenario(plan: Plan) -> Plan:
         for table in SCENARIO_TABLES:
             getattr(every, table).extend(getattr(scenario, table))
     return every
+
+
+def ways_ordered(plan: Plan) -> list[tuple[str, str]]:
+    """Each system and quote that any scenario orders under. The largest mean spending comes first."""
+    spent: Counter[tuple[str, str]] = Counter()
+    for scenario in plan.scenarios:
+        for order in scenario.orders:
+            spent[order.system, order.quote] += round(scenario.probability * (order.capex + order.lease_cost))
+    return [way for way, _ in spent.most_common()]
