@@ -4,6 +4,7 @@ import compileall
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 import trustme
@@ -87,7 +88,8 @@ def server(tmp_path_factory):
 @pytest.fixture
 def token(server, request):
     """Makes tokens for callers and teams that no other test has."""
-    own = f"-{abs(hash(request.node.name))}"
+    # It is the same in every run, since tests search the log for digits.
+    own = f"-{crc32(request.node.name.encode())}"
     return lambda name, team="", role=Role.PLANNER: add_token(
         server.tokens, name + own, team and team + own, role
     )
