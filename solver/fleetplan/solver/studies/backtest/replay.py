@@ -134,18 +134,16 @@ class _PolicyReplay:
         problem = self._as_known(now)
         for name in self._history.records:
             if past := spread_in(self._history.known(name, now)):
-                high = [1] * now + high_factors(past, problem.horizon.periods - now).clip(
-                    max=_WIDEST
-                ).tolist()
+                ahead = high_factors(past, problem.horizon.periods - now).clip(max=_WIDEST)
+                high = [1] * now + ahead.tolist()
                 low = [1 / factor for factor in high]
                 problem.uncertainty.demand_spreads.add(workloads=[name], low_factor=low, high_factor=high)
         if not problem.uncertainty.demand_spreads:
             return signed
         problem.uncertainty.MergeFrom(self._terms.uncertainty)
         problem.uncertainty.commit_periods = now + 1
-        seconds = (self._deadline - time.monotonic()) / (
-            self._periods - now + 1
-        )  # Most solves need far less.
+        # Most solves need far less than their share of the time.
+        seconds = (self._deadline - time.monotonic()) / (self._periods - now + 1)
         return self._solved(self._prepared(problem), seconds, Start(signed, hold_periods=now))
 
     def _prepared(self, problem: Problem) -> Prepared:

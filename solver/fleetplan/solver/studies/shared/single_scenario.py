@@ -77,12 +77,11 @@ def with_own_scenarios(prepared: Prepared, given: Problem, plan: Plan) -> Prepar
     own = plan.provenance.problem.uncertainty
     if given.uncertainty.scenarios or not (prepared.has_scenarios and own.scenarios):
         return prepared
+    if [row.id for row in own.scenarios] == [row.id for row in prepared.problem.uncertainty.scenarios]:
+        return prepared
     problem = deepcopy(prepared.problem)
     problem.uncertainty.CopyFrom(own)
-    is_same_tree = [row.id for row in own.scenarios] == [
-        row.id for row in prepared.problem.uncertainty.scenarios
-    ]
-    return prepared if is_same_tree else replace(prepared, problem=problem)
+    return replace(prepared, problem=problem)
 
 
 def check_plan(plan: Plan, problem: Problem, path: str) -> None:
