@@ -230,6 +230,21 @@ def test_where_every_quote_has_expired_the_last_known_price_goes_on():
     assert _costs(best(_valued([10, 10], systems=QUOTED, quotes=quotes))) == _near(2000, 1000)
 
 
+@pytest.mark.parametrize("racks", [1, 2, 3])
+def test_an_expired_quote_goes_on_for_a_site_that_nothing_else_on_offer_can_use(racks):
+    # Only one liquid rack fits. Each rack serves one of its four quarters here, however many are needed.
+    liquid = RACK | {"id": "liquid", "liquid_heat_fraction": 1}
+    problem = _valued(
+        systems=[QUOTED, liquid],
+        sites=[hall(), hall(id="small", it_power_kw=100, liquid_cooling=True)],
+        quotes=quote(valid_until="2027-Q1"),
+        workloads=work(10 * racks, throughput_per_gpu={"rack": 1, "liquid": 1}),
+        cloud_offers=cloud(),
+    )
+    plan = best(problem)
+    assert (bought(plan), _values(plan)) == (racks, _near(0, 750 * racks, 250 * racks))
+
+
 @pytest.mark.parametrize("least", ["min_order_units", "order_multiple"])
 def test_a_bulk_price_that_demand_could_never_earn_does_not_cheapen_fresh_racks(least):
     # Fifty at 500 are no way to get one. Were they, the rack would seem to cost 625, and the cloud's 438 win.

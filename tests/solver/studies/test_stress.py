@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
-from fleetplan.report import text_of
 from fleetplan.report.sections.studies import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
@@ -15,15 +14,7 @@ from fleetplan.solver.search import Goal
 from fleetplan.solver.studies.stress.news import News
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.solver.studies.walk import Walk
-from fleetplan.v1 import (
-    FanMeasure,
-    InvalidInputError,
-    Plan,
-    Scenario,
-    SolveOptions,
-    StressTestPlanRequest,
-    StressTestPlanResponse,
-)
+from fleetplan.v1 import FanMeasure, InvalidInputError, Plan, Scenario, SolveOptions, StressTestPlanRequest
 from tests.support.problems import (
     BEST_EFFORT,
     INFEASIBLE,
@@ -199,14 +190,6 @@ def test_the_buffer_covers_what_demand_does_between_an_order_and_its_period(lead
     problem = paper([0, 10, 10, 10], systems=rack(lead_time_months=lead_months))
     test = stressed(problem, futures([1, 1.2, 1.8, 1.8])).stress_test
     assert (test.lead_periods, test.buffer.needed.value) == (lead_months // 3, pytest.approx(needed))
-
-
-def test_a_boom_that_costs_less_only_by_its_residual_value_is_pointed_out():
-    problem = paper([10, 10], cloud_offers=cloud(), finance={"terminal_value": REMAINING_LIFE})
-    plan = stressed(problem, futures(1, 2))
-    assert "Go by the cash" not in text_of(StressTestPlanResponse(plan=plan))
-    plan.stress_test.outcomes[1].cost = -1
-    assert "Go by the cash" in text_of(StressTestPlanResponse(plan=plan))
 
 
 def test_a_late_delivery_is_a_shortfall_and_a_contract_beyond_the_supply_is_named():

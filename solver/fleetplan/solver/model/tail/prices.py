@@ -79,27 +79,27 @@ class TailPrices:
     def _on_offer(self) -> Bools:
         """Where and when each quote can be used: if it outlasts the horizon, or else as a stand-in.
 
-        The quotes that expired last stand in for a workload that has no other.
+        Where a workload has no other for a site, each system's quotes that expired last stand in. Otherwise
+        the tail could not use that site, and a plan would be credited for hoarding units in it.
         """
         inputs, quotes, later = self._horizon, self._horizon.quotes, self.inputs
-        quote_axis = site_axis = 1
+        quote_axis = 1
         stands = self.capacity.units_per_rack[quotes.system] > 0
-        # [workload, quote]
-        serves = (later.loads.throughput[:, quotes.system] > 0) & later.has_demand[:, None]
-        serves &= quotes.priced & stands.any(axis=site_axis)
+        can_run = (later.loads.throughput[:, quotes.system] > 0) & later.has_demand[:, None] & quotes.priced
+        serves = can_run[..., None] & stands  # [workload, quote, site]
         until = quotes.period("valid_until", NEVER)
-        lasts = until >= inputs.horizon
+        lasts = (until >= inputs.horizon)[:, None]
         latest = np.full(len(inputs.systems), -NEVER)
         np.maximum.at(latest, quotes.system[quotes.priced], until[quotes.priced])
-        stranded = ~(serves & lasts).any(axis=quote_axis)
-        stands_in = serves[stranded].any(axis=WORKLOAD) & (until == latest[quotes.system])
-        offered = (serves & lasts).any(axis=WORKLOAD) | stands_in
+        expired_last = (until == latest[quotes.system])[:, None]
+        stranded = ~(serves & lasts).any(axis=quote_axis, keepdims=True)
+        offered = (serves & (lasts | (stranded & expired_last))).any(axis=WORKLOAD)
         # The wait for a seller who is there already does not count. A plan cannot order for later than its
         # horizon, so the tail would otherwise go short whenever a roll brings the end nearer than that wait.
         opens, exists = quotes.period("valid_from", -NEVER), inputs.systems.period("available_from", -NEVER)
         first = np.maximum(opens + self._lead, exists[quotes.system]) + self._delay
         has_come = later.steps.start >= first[:, None, None]
-        return np.asarray((offered[:, None] & stands)[..., None] & has_come)
+        return np.asarray(offered[..., None] & has_come)
 
     def _landed_cost(self) -> Floats:
         """All that one unit costs to get, as of its delivery, by [quote, site, 1].

@@ -12,7 +12,6 @@ from fleetplan.report.blocks import (
     Quantity,
     Section,
     Table,
-    Tone,
 )
 from fleetplan.report.charts import LIMIT, ChartSeries, FanChart
 from fleetplan.report.facts import wording
@@ -55,7 +54,6 @@ def findings(plan: Plan) -> list[Section]:
     note = "Each scenario of the stress test."
     blocks: list[AnyBlock] = [
         Paragraph(headline(plan)),
-        Paragraph(_against_the_cash(plan), Tone.CAUTION),
         _statistics(plan),
         Bullets("Margins", margins(plan)),
         _margin_figures(plan),
@@ -96,21 +94,6 @@ def headline(plan: Plan) -> str:
         f"{p50} at P50, {p90} at P90 and {p99} at P99. The plan says {cost(test.planned_cost)}"
         f"{' on average' if plan.scenarios else ''}. The chance of unserved demand is "
         f"{_with_range(plan, test.shortfall.probability)}. {_WALK if _is_walked(plan) else _FORESIGHT}"
-    )
-
-
-def _against_the_cash(plan: Plan) -> str:
-    """A sentence for a test in which the scenarios that pay the most have the lowest cost."""
-    by_cash, cost = sorted(plan.stress_test.outcomes, key=lambda row: row.cash), wording.money_of(plan)
-    half = len(by_cash) // 2
-    if (
-        not half
-        or sum(row.cost for row in by_cash[-half:]) >= sum(row.cost for row in by_cash[:half]) - HALF_CENT
-    ):
-        return ""
-    return (
-        f"Go by the cash, which runs from {cost(by_cash[0].cash)} to {cost(by_cash[-1].cash)}. The scenarios "
-        "that pay more have a lower cost here, because what they leave has a much higher residual value."
     )
 
 
