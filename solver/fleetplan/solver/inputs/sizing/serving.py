@@ -15,7 +15,7 @@ from fleetplan.solver.inputs.sizing.shape import Shape
 from fleetplan.v1 import Bound, Inference, Serving, Speculation
 
 _NEAR_ENOUGH = 0.95  # A large replica is hard to place and to spare, so a small one this near the best wins.
-_WORTH_LISTING = 1.05  # What a size that takes most of a rack must gain over all smaller ones on a menu.
+_WORTH_LISTING = 1.05  # What a size that takes most of a rack must gain over smaller ones in its GPUs.
 _WORTH_SPANNING = 1.25  # What spanning domains must gain over a replica that keeps to one.
 USUAL_TOKENS_PER_SECOND_PER_USER = 20  # For a workload that gives no limit on each token.
 HEADROOM = 0.8  # For nearly every request to keep a limit, the mean must stay at this share of it.
@@ -113,14 +113,19 @@ class ReplicaSearch:
         return min(near, key=lambda row: (row.gpus, row.disaggregated), default=None)
 
     def menu(self, largest: int) -> dict[int, float]:
-        """By size up to the largest, its rate as a share of that one's. Each beats all smaller ones."""
+        """By size up to the largest, its rate as a share of that one's.
+
+        A size is listed if it does more than smaller ones would in the same GPUs. So 64 GPUs at 0.9 are worth
+        listing beside 48 at 1, if the 16 that those leave could only run at 0.3.
+        """
         part_racks = [size for size in self.gpu.part_rack_sizes() if size < largest]
         replicas = sorted([*self.replicas, *self._replicas_of(part_racks)], key=lambda row: row.rate)
         rates = {row.gpus: row.rate for row in replicas}
         menu: dict[int, float] = {}
         for size in sorted(size for size in rates if size <= largest and largest in rates):
             share = min(round(rates[size] / rates[largest], 3), 1)
-            if share > max(menu.values(), default=0) * (_WORTH_LISTING if size in part_racks else 1):
+            margin = _WORTH_LISTING if size in part_racks else 1
+            if share > round(_most_work(menu, size) / size, 6) * margin:
                 menu[size] = share
         return menu or {largest: 1}
 
@@ -206,6 +211,15 @@ class ReplicaSearch:
                     ttft=ttft[layout, 0],
                     prefill_layout=layouts[layout],
                 )
+
+
+def _most_work(menu: dict[int, float], gpus: int) -> float:
+    """The most that replicas from a menu can do in so many GPUs, in GPUs at the best rate."""
+    most = [0.0]
+    for room in range(1, gpus + 1):
+        ways = [most[room - size] + size * share for size, share in menu.items() if size <= room]
+        most.append(max(ways, default=0.0))
+    return most[gpus]
 
 
 def _layouts(shape: Shape, gpu: Gpu, gpus: int) -> Iterator[ReplicaLayout]:
