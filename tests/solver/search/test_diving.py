@@ -6,9 +6,11 @@ import pytest
 
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.matrix import FEW_COUNTS
 from fleetplan.solver.model import formulate
 from fleetplan.solver.search import Clock
 from fleetplan.solver.search.heuristic.binaries import Binaries
+from fleetplan.solver.search.heuristic.counts import CountRounder
 from fleetplan.solver.search.heuristic.diving import STYLES, Dive
 from fleetplan.solver.search.heuristic.lp import WarmLp
 from fleetplan.solver.search.heuristic.packing import PackingRows
@@ -36,3 +38,22 @@ def test_a_dive_uses_the_positions_that_a_retirement_frees(style):
         return Dive(lp, reduction, Binaries(reduction.reduced), PackingRows(reduction), style).run(math.inf)
 
     assert matrix.cost @ reduction.lift(in_own_thread(dive)) == pytest.approx(1000)
+
+
+def test_many_replicas_are_rounded_with_no_more_rented_than_they_need():
+    # Each workload needs 7.5 GPUs, and so two replicas of 4. Slack of half a replica would call for three.
+    count = FEW_COUNTS + 1
+    problem = paper(
+        sites=[],
+        workloads=[work(7.5, id=f"work-{n}", gpus_per_replica={"rack": 4}) for n in range(count)],
+        cloud_offers=cloud(),
+    )
+    matrix = formulate(Inputs(resolved(problem))).matrix
+    reduction = Reduction(matrix, matrix.hints)
+
+    def rounded():
+        lp = WarmLp(reduction.reduced, Clock())
+        dive = Dive(lp, reduction, Binaries(reduction.reduced), PackingRows(reduction), STYLES[0])
+        return CountRounder(reduction, Clock()).complete(dive.run(math.inf))
+
+    assert matrix.cost @ in_own_thread(rounded) == pytest.approx(count * 8 * 2190)

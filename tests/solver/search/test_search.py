@@ -29,6 +29,7 @@ from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
 from fleetplan.solver.search.interface import Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
+from fleetplan.solver.search.pace import Pace
 from fleetplan.v1 import PlanStatus, SolveOptions, StopReason
 from tests.support import brute_force, plain
 from tests.support.generate import tiny, unvalued
@@ -96,7 +97,7 @@ def grown_tree(matrix, work, *, binaries_only=False):
         reduction = Reduction(matrix, matrix.hints)
         lp = WarmLp(reduction.reduced, Clock())
         tree = BranchAndCut(reduction, lp, lp.solve(), binaries_only=binaries_only)
-        tree.grow(work, math.inf, math.inf)
+        tree.grow(Pace(reduction.reduced, work, work), math.inf, math.inf)
         return tree
 
     return in_own_thread(grow)

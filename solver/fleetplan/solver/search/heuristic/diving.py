@@ -9,7 +9,7 @@ import numpy as np
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.clock import Clock
-from fleetplan.solver.search.heuristic.binaries import MANY_CHAINS, Binaries
+from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.counts import CountRounder
 from fleetplan.solver.search.heuristic.lp import LONG_HORIZON, MANY_TERMS, WarmLp, fractional, fractionality
 from fleetplan.solver.search.heuristic.neighbourhood import search_between
@@ -24,7 +24,6 @@ _COARSE_WINDOWS = 3
 _BATCH_FROM = 8  # With this many fractional chains, binaries are rounded in batches.
 _BATCH_LOSS = 2e-3  # The share of the objective that rounding a batch may cost.
 _WORTH_POLISHING = 0.004  # The share by which a solution may be dearer than the best, and still be polished.
-_DIVE_LOSS = 0.01  # Among many binaries, a dive that loses this share on its lots counts as failed.
 _LARGEST_NEIGHBOURHOOD = 4000  # With more integer columns, a search around a failed dive takes too long.
 
 
@@ -191,18 +190,8 @@ class Dive:
 
     def _probe(self, column: Ints) -> bool:
         """Round one column the cheaper way, and say whether either way is feasible."""
-        lp = self.lp
-        value = lp.x[column]
-        down, up = (lp.lower[column], np.floor(value)), (np.ceil(value), lp.upper[column])
-        nearer, farther = (down, up) if value[0] % 1 < 0.5 else (up, down)
-        lp.bound(column, *farther)
-        cost_of_farther = lp.optimum()
-        lp.bound(column, *nearer)
-        self.value = lp.solve(cost_of_farther)
-        if self.value < math.inf:
-            return True
-        lp.bound(column, *farther)
-        return self._solve()
+        self.value = self.lp.round_cheaper_way(column, self.value)
+        return self.value < math.inf
 
     def _round_the_rest(self, stage: Ints) -> bool:
         """Round the stage as the style says. If that is infeasible, round all up, or else all down."""
@@ -240,34 +229,30 @@ class Diver:
         if not fractional(lp.x[lp.matrix.whole]).any() and (x := self._counts.complete(lp.x)) is not None:
             return x
         cutoff = best + _WORTH_POLISHING * abs(best)
-        solutions = [x for x in self._dive(lp, cutoff) if x is not None and cost @ x < cutoff]
-        return min(solutions, key=lambda x: cost @ x, default=None)
+        x = self._dive(lp, cutoff)
+        return x if x is not None and cost @ x < cutoff else None
 
-    def _dive(self, lp: WarmLp, cutoff: float) -> list[Floats | None]:
-        """The dive's solution. If the dive fails, also one from between the LP and where it ended."""
+    def _dive(self, lp: WarmLp, cutoff: float) -> Floats | None:
+        """The dive's solution, or if the dive fails, one from between the LP and where it ended."""
         dive = Dive(lp, self._reduction, self._binaries, self._packing, next(self._styles))
         self._keep_rough(lp.x)
-        has_many = (
-            len(self._binaries.candidates(lp.x)) >= MANY_CHAINS and not self._reduction.count_rows.any()
-        )
         if not dive.round_binaries():
-            return []
+            return None
         self._keep_rough(lp.x)
         before_lots, bound = lp.x, dive.value
         if self._best.objective - bound < self._gap / 2 * abs(bound):
-            return []
+            return None
         x = dive.round_lots(cutoff)
         if x is None and dive.value < math.inf:  # It reached the cutoff.
-            return []
+            return None
         solution = None if x is None else self._counts.complete(x)
-        has_failed = solution is None or (has_many and dive.value - bound > _DIVE_LOSS * abs(bound))
-        if not has_failed or len(lp.matrix.whole) > _LARGEST_NEIGHBOURHOOD:
-            return [solution]
+        if solution is not None or len(lp.matrix.whole) > _LARGEST_NEIGHBOURHOOD:
+            return solution
         if (x := search_between(self._reduction, before_lots, lp.x, self._clock)) is None:
-            return [solution]
+            return None
         # From here on a dive mostly marks out where to search, and the quickest style does for that.
         self._styles = itertools.cycle(STYLES[:1])
-        return [solution, self._counts.complete(x)]
+        return self._counts.complete(x)
 
     def _keep_rough(self, x: Floats) -> None:
         if self._best.x is None:

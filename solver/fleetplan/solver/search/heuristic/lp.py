@@ -13,6 +13,7 @@ from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
+from fleetplan.solver.search.pace import count_work
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
@@ -20,6 +21,7 @@ LONG_HORIZON = 48  # In periods.
 _ITERATIONS_BETWEEN_CHECKS = 1000
 _MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
+_SLIGHT_LOSS = 1e-4  # A rounding that costs no more than this share is not tried the other way.
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
@@ -98,7 +100,9 @@ class WarmLp:
             if self.halt.is_set() or self._clock.expired():
                 raise OutOfTimeError
             solver.run()
-            self.work += _WORK_TO_START + solver.getInfoValue("simplex_iteration_count")[1]
+            iterations = _WORK_TO_START + solver.getInfoValue("simplex_iteration_count")[1]
+            self.work += iterations
+            count_work(iterations, self.matrix)
             status = solver.getModelStatus()
             if status == highs.Status.kOptimal:
                 return float(solver.getObjectiveValue())
@@ -132,6 +136,26 @@ class WarmLp:
 
     def fix(self, columns: Ints, values: Floats) -> None:
         self.bound(columns, values, values)
+
+    def round_cheaper_way(self, column: Ints, value: float) -> float:
+        """Bound a fractional column to its cheaper side, in an LP solved to this value, and give the new one.
+
+        It is infinite if neither side is feasible.
+        """
+        x = self.x[column]
+        down, up = (self.lower[column], np.floor(x)), (np.ceil(x), self.upper[column])
+        nearer, farther = (down, up) if x[0] % 1 < 0.5 else (up, down)
+        self.bound(column, *nearer)
+        if (cost_of_nearer := self.solve()) - value <= _SLIGHT_LOSS * abs(value):
+            return cost_of_nearer
+        basis, x = self.basis(), self.x
+        self.bound(column, *farther)
+        if (cost_of_farther := self.solve(cost_of_nearer)) < cost_of_nearer:
+            return cost_of_farther
+        self.bound(column, *nearer)
+        self.start_from(basis)
+        self.x = x
+        return cost_of_nearer
 
     def narrow(self, variable: int, lower: float, upper: float) -> None:
         """Narrow the original bounds of one column or row. Rows are numbered on from the columns."""

@@ -1,7 +1,7 @@
 """Works on the solution and on the bound at once, each on its own core.
 
-The two meet only between rounds, and a round is a count of work. So the outcome is the same whichever core
-is the quicker.
+The two meet only between rounds, in which the tree keeps `pace` with the other core by counts of work. So the
+outcome is the same whichever core is the quicker.
 """
 
 import math
@@ -16,11 +16,11 @@ from fleetplan.solver.search.heuristic.neighbourhood import Polisher
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
 from fleetplan.solver.search.interface import Incumbent
+from fleetplan.solver.search.pace import Pace
 
 _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in them.
-_SHORT_ROUND_WORK = 2500  # In iterations of the tree's LP. They take about as long as a dive.
-_ROUND_WORK = 6000  # These take about as long as a dive and a pass of polishing.
-_USUAL_COLUMNS = 500  # With more integer columns polishing takes longer, and the tree gets more work too.
+_LEAST_WORK = 2500  # In iterations of the tree's LP. They take about as long as a dive on a small problem.
+_MOST_QUICK_WORK = 6000  # Quick searches run side by side, so there the second core is not idle anyway.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing must have saved.
 _PATIENCE, _PATIENCE_WITHOUT_A_SOLUTION = 10, 4  # In rounds.
 _GOOD_START = 0.02  # A start within this gap is as good as a dive from the root.
@@ -35,7 +35,6 @@ class Rounds:
     ) -> None:
         self._reduction, self._tree, self._gap, self._clock, self._best = reduction, tree, gap, clock, best
         self._diver = Diver(reduction, gap, clock, best)
-        self._round_work = round(_ROUND_WORK * min(max(len(reduction.reduced.whole) / _USUAL_COLUMNS, 1), 3))
         self._polished = math.inf  # The objective of the last solution for which narrow windows did no more.
         self._polishing_pays = False  # Whether the last round's polishing of the best solution saved much.
 
@@ -50,7 +49,8 @@ class Rounds:
             while True:
                 before = best.objective
                 is_short = len(to_go) < _SHORT_ROUNDS
-                self._round(second_core, dive_lp, is_first=not to_go, is_short=is_short)
+                pace = self._pace(is_quick=most < math.inf, is_first_dive=bool(dive_lp) and not to_go)
+                self._round(second_core, dive_lp, pace, is_short=is_short)
                 to_go.append(best.bound_needed(self._gap) - best.bound)
                 if best.within(self._gap) or tree.bound == math.inf or len(to_go) >= most or _stalls(to_go):
                     return
@@ -59,21 +59,26 @@ class Rounds:
                 if tree.is_stuck and not dive_lp and not is_short and best.objective == before:
                     return
 
-    def _round(
-        self, second_core: Executor, dive_lp: WarmLp | None, *, is_first: bool, is_short: bool
-    ) -> None:
+    def _pace(self, *, is_quick: bool, is_first_dive: bool) -> Pace:
+        """How much the tree grows in a round."""
+        matrix = self._reduction.reduced
+        if is_first_dive and matrix.rows.nnz > MANY_TERMS:
+            return Pace(
+                matrix, 0, 0
+            )  # The tree waits for the first solution, since each core slows the other.
+        return Pace(matrix, _LEAST_WORK, _MOST_QUICK_WORK if is_quick else math.inf)
+
+    def _round(self, second_core: Executor, dive_lp: WarmLp | None, pace: Pace, *, is_short: bool) -> None:
         best, tree = self._best, self._tree
         guide = tree.guide  # The other core is about to change it.
-        work = _SHORT_ROUND_WORK if is_short else self._round_work
-        if is_first and dive_lp and self._reduction.reduced.rows.nnz > MANY_TERMS:
-            work = 0  # The tree waits for the first solution, since each core slows the other.
-        growing = second_core.submit(tree.grow, work, best.objective, best.bound_needed(self._gap))
+        growing = second_core.submit(tree.grow, pace, best.objective, best.bound_needed(self._gap))
         try:
-            solution = self._diver.solution_from(dive_lp) if dive_lp else None
-            if solution is not None:
-                best.offer(solution)
-            if not is_short and not best.within(self._gap):
-                self._polish(solution, self._reduction.lift(guide))
+            with pace.leading():
+                solution = self._diver.solution_from(dive_lp) if dive_lp else None
+                if solution is not None:
+                    best.offer(solution)
+                if not is_short and not best.within(self._gap):
+                    self._polish(solution, self._reduction.lift(guide))
         finally:
             if is_proven := best.within(self._gap):
                 tree.halt()  # How far it has got depends on the clock, so its bound is not used.

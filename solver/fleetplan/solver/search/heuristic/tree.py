@@ -22,6 +22,7 @@ from fleetplan.solver.search.heuristic.branching import (
 from fleetplan.solver.search.heuristic.cuts import add_cuts
 from fleetplan.solver.search.heuristic.lp import LpBasis, WarmLp
 from fleetplan.solver.search.heuristic.reduction import Reduction
+from fleetplan.solver.search.pace import Pace
 
 MOST_NODES_CUT = 4  # How many nodes get cuts. The cuts stay in the LP, and slow every later node.
 
@@ -62,10 +63,10 @@ class BranchAndCut:
         """A bound on all solutions under the cutoffs that `grow` was given."""
         return self._open[0].bound if self._open else math.inf
 
-    def grow(self, work: int, cutoff: float, target: float) -> None:
-        """Do about so much of the LP's work, or stop at a bound of `target`. Nodes over `cutoff` go."""
-        until = self._lp.work + work
-        while self.bound < target and self._lp.work < until and not self.is_stuck:
+    def grow(self, pace: Pace, cutoff: float, target: float) -> None:
+        """Do about the work that the pace allows, or stop at a bound of `target`. Nodes over `cutoff` go."""
+        before = self._lp.work
+        while self.bound < target and not self.is_stuck and pace.allows(self._lp.work - before):
             children = self._visit(self._open[0], cutoff, target)
             heapq.heappop(self._open)  # It stays until here, so that the bound holds if time runs out.
             for child in children:
