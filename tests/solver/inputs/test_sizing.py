@@ -150,16 +150,17 @@ def test_a_model_that_runs_best_on_a_whole_rack_has_sizes_that_leave_room_for_sp
 
 
 def test_a_size_is_listed_if_it_does_more_than_smaller_ones_would_in_its_gpus():
-    limits = {"precision": FP4, "min_tokens_per_second_per_user": 35}
-    estimate = served("kimi-k2", input_tokens=5000, output_tokens=700, **limits)["gb300"]
-    menu = [(row.gpus, row.relative_throughput) for row in estimate.replica_sizes]
-    for index, (gpus, share) in enumerate(menu):
-        left, work = gpus, 0
-        for smaller, its_share in reversed(menu[:index]):
-            replicas, left = divmod(left, smaller)
-            work += replicas * smaller * its_share
-        assert gpus * share > work
-    assert any(share < before for (_, before), (_, share) in pairwise(menu))
+    limits = {"precision": FP4, "min_tokens_per_second_per_user": 35, "output_tokens": 700}
+    estimates = [served("kimi-k2", input_tokens=tokens, **limits)["gb300"] for tokens in (3000, 6000, 9000)]
+    menus = [[(row.gpus, row.relative_throughput) for row in each.replica_sizes] for each in estimates]
+    for menu in menus:
+        for index, (gpus, share) in enumerate(menu):
+            left, work = gpus, 0
+            for smaller, its_share in reversed(menu[:index]):
+                replicas, left = divmod(left, smaller)
+                work += replicas * smaller * its_share
+            assert gpus * share > work
+    assert any(share < before for menu in menus for (_, before), (_, share) in pairwise(menu))
 
 
 @pytest.mark.parametrize("domain", [1, 8, 36, 72, 7])
