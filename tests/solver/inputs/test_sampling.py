@@ -236,3 +236,22 @@ def test_drawn_scenarios_keep_the_peak_that_growth_gives():
     assert len(scenarios) == 3
     for (row,) in (scenario.workloads for scenario in scenarios):
         assert row.peak_demand == pytest.approx([2 * demand for demand in row.demand], rel=1e-3)
+
+
+def test_demand_where_none_is_forecast_goes_to_one_part_of_a_workload_that_changes():
+    change = {"period": "2027-Q4", "throughput_per_gpu": {"rack": 2}}
+    band = {"low_demand": [0, 0, 5, 5], "high_demand": [0, 50, 20, 20]}
+    problem = spread(band, periods=4, tables={"workloads": work([0, 0, 10, 10], changes=[change])})
+    first_part, second_part = drawn(problem, 100).demand.swapaxes(0, 1)
+    assert first_part[:, 1].any()
+    assert not second_part[:, :3].any()
+    assert not first_part[:, 3].any()
+
+
+def test_a_peak_stays_where_the_mean_demand_is_nothing():
+    problem = spread(
+        {"growth_spread": 0.2}, periods=2, tables={"workloads": work([0, 10], peak_demand=[50, 20])}
+    )
+    for scenario in resolved(problem).uncertainty.scenarios:
+        (load,) = scenario.workloads
+        assert list(load.peak_demand) == pytest.approx([50, 2 * load.demand[1]], rel=1e-5)

@@ -12,7 +12,7 @@ from fleetplan.solver.inputs.resolve.signals import Signals
 from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures
-from tests.support.problems import best, cloud, paper, rack, resolved, rows
+from tests.support.problems import best, cloud, hall, paper, rack, resolved, rows
 from tests.support.thorough import first
 
 
@@ -67,7 +67,7 @@ def test_many_branches_are_summed_up():
 def _meets(inputs, trigger):
     readings = {each.signal: each for each in Signals(inputs).readings}
     for row in trigger.conditions:
-        _, subjects, values = readings[row.signal]
+        _, subjects, values, _ = readings[row.signal]
         seen = values[subjects.index((row.subject, row.system)), inputs.calendar.index(row.period)]
         if (row.HasField("above") and seen <= row.above) or (row.HasField("up_to") and seen > row.up_to):
             return False
@@ -92,3 +92,19 @@ def test_a_scenario_meets_the_conditions_of_its_own_branch_alone_and_only_by_wha
         among = [name for row in found if row.follows == trigger.follows for name in row.scenarios]
         assert [name for name in among if _meets(inputs[name], trigger)] == trigger.scenarios
         assert all(row.period <= trigger.first_period for row in trigger.conditions)
+
+
+@pytest.mark.parametrize(
+    ("factors", "news"),
+    [
+        ((0.92, 1, 1.08), ["under $0.077", "is $0.077 to $0.083", "passes $0.083"]),
+        ((0, 1), ["under $0.04", "passes $0.04"]),
+    ],
+)
+def test_a_threshold_on_the_price_of_electricity_tells_its_branches_apart(factors, news):
+    futures = [
+        future(f"f{n}", 1 / len(factors), energy_price_factor=[1, each]) for n, each in enumerate(factors)
+    ]
+    plan = best(over(paper([10, 20], sites=hall(electricity_price_per_kwh=0.08)), *futures))
+    for branch, words in zip(triggers.branches(plan), news, strict=True):
+        assert f"{words} in 2027-Q2" in branch.news

@@ -4,7 +4,9 @@ import pytest
 
 from fleetplan import solver, v1
 from fleetplan.report import text_of
+from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.recheck import violations
+from fleetplan.solver.studies.shared.question import changed
 from tests.support.futures import future, over
 from tests.support.pricing import order
 from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, rack, resolved, rows, work
@@ -140,3 +142,33 @@ def test_measuring_first_saves_what_is_bought_in_case_the_estimate_is_too_high()
 def test_flexibility_needs_uncertainty():
     with pytest.raises(v1.InvalidInputError, match="only if the forecast may be wrong"):
         flexibility(paper())
+
+
+@pytest.mark.parametrize("cap", [None, 100])
+def test_why_raises_a_cloud_cap_that_a_scenario_sets(cap):
+    """The squeeze can rent 10 of its 11 GPUs, so it buys a rack for 30,000. One more GPU would spare that."""
+    problem = paper(11, systems=rack(unit_price=30_000), cloud_offers=cloud(max_gpus=cap))
+    problem["horizon"]["periods"], problem["workloads"][0]["demand"] = 2, [0, 11]
+    squeeze = future("squeeze", 0.5, cloud_offers=[{"id": "cloud", "max_gpus": [10]}])
+    request = over(problem, future("calm", 0.5), squeeze)
+    values = asked(solver.explain_plan, v1.ExplainPlanRequest, request).plan.reasons.marginal_values
+    (value,) = (row for row in values if row.subject == "cloud")
+    assert value.saving == pytest.approx((30_000 + HOURS - 11 * HOURS) / 2)
+
+
+def test_a_question_keeps_what_typed_decisions_sign_now():
+    problem = over(paper([10, 10]), CALM, BOOM)
+    answer = asked(solver.explain_plan, v1.ExplainPlanRequest, problem, plan={"orders": [order(5)]})
+    assert rows(answer.plan.orders, "units") == [5]
+
+
+def test_a_what_if_on_a_lead_time_is_planned_over_the_same_scenarios():
+    """The tree would branch otherwise if the delay could show before its first review."""
+    problem = paper([100] * 12, systems=rack(lead_time_months=12), sites=hall(it_power_kw=1e4))
+    problem |= {"cloud_offers": [cloud()], "uncertainty": {"demand_spreads": [{"growth_spread": 0.2}]}}
+    problem["uncertainty"]["delay_risks"] = [{"system": "rack", "probability": 0.3, "months": 6}]
+    base = prepare(message(problem), None, solver.get_catalog())
+    overlay = v1.Overlay(set=["systems[rack].lead_time_months=9"])
+    variant = changed(message(problem), overlay, base, solver.get_catalog())
+    assert variant.problem.systems[0].lead_time_months == 9
+    assert variant.problem.uncertainty == base.problem.uncertainty

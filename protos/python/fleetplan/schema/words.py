@@ -30,8 +30,18 @@ def money(amount: float, currency: str, *, exact: bool = False, always_cents: bo
     else:
         text = f"{size:,.2f}" if exact or size < 1000 else f"{size:,.0f}"
     sign = "-" if amount < 0 else ""
-    symbol = "$" if currency == "USD" else f"{currency} "
-    return sign + symbol + (text if always_cents else text.removesuffix(".00"))
+    return sign + _symbol(currency) + (text if always_cents else text.removesuffix(".00"))
+
+
+def price(amount: float, currency: str) -> str:
+    """A price with all its digits, as `$0.077` or `$4,875,000`."""
+    if amount == round(amount, 2):
+        return money(amount, currency, exact=True)
+    return f"{_symbol(currency)}{amount:,.10f}".rstrip("0")
+
+
+def _symbol(currency: str) -> str:
+    return "$" if currency == "USD" else f"{currency} "
 
 
 def count(amount: float, noun: str) -> str:

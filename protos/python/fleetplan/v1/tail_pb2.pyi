@@ -57,11 +57,12 @@ class Tail(_message.Message):
     residual value. Nothing in it is a decision to sign. Its tables are in fractions, and their
     `period` is the first of a step.
 
-    New units come from the quotes and prices that outlast the horizon, or else from the quotes that
-    expired last. They arrive at once, unless `valid_from` or `available_from` lies ahead. Their
-    annuity covers the price, the order cost, freight and duty, less the discount that an order for
-    all their demand would earn. A site or power option that wears out is renewed at an annuity, or
-    else lapses. A colocation contract cannot be left early.
+    New units come from the quotes and prices that outlast the horizon. Where a workload has none of
+    those for a site, they come from each system's quotes that expired last. They arrive at once,
+    unless `valid_from` or `available_from` lies ahead. Their annuity covers the price, the order
+    cost, freight and duty, less the discount that an order for all their demand would earn. A site
+    or power option that wears out is renewed at an annuity, or else lapses. A colocation contract
+    cannot be left early.
 
     The tail runs in short steps until all the hardware that a plan could leave has expired, for ten
     years at most. One long step then covers the remaining life of sites and power options. A short

@@ -87,7 +87,8 @@ class Uncertainty(_message.Message):
     """
     estimate_risk: _builtins.bool
     """Whether each derived rate may be as far off as its error band says. Each system errs on its
-    own, and in the same direction for all its workloads. Rates that you gave stay as they are.
+    own, and in the same direction for all its workloads. Rates that you gave stay as they are,
+    unless their workload has a derived rate on that system before or after one of its `changes`.
     Default: false.
     """
     scenario_count: _builtins.int

@@ -633,7 +633,7 @@ Global___WorkloadChange: _TypeAlias = WorkloadChange  # noqa: Y015
 class ReplicaSize(_message.Message):
     """One size of a workload's replicas on one system.
 
-    A derived menu has a size only if a GPU does more in it than in every smaller one. Its
+    A derived menu has a size only if it does more than smaller ones would in the same GPUs. Its
     `relative_throughput` is always an estimate, even where the best rate was measured.
     """
 

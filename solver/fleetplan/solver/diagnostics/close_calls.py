@@ -15,11 +15,10 @@ from fleetplan.solver.arrays import BLOCK, PERIOD, SYSTEM
 from fleetplan.solver.inputs.resolve.deals import at_best_price
 from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.inputs.sizing import owning_cost_per_gpu_hour
+from fleetplan.solver.inputs.sizing.fitted import DEVIATIONS_IN_A_BAND
 from fleetplan.solver.inputs.sizing.serving import tpot_limit_ms
 from fleetplan.solver.model import Formulation
 from fleetplan.v1 import Diagnostic, Estimate, Plan, Problem, System, Workload
-
-_DEVIATIONS_IN_A_BAND = 1.645  # Nine errors in ten lie within it.
 
 
 class _Way(Enum):
@@ -50,7 +49,7 @@ class _CloseCall(NamedTuple):
     @property
     def at_stake(self) -> float:
         """The workload's cost, times the chance that the rate is off by more than the lead."""
-        deviation = math.log(self.doubtful.error_ratio) / _DEVIATIONS_IN_A_BAND
+        deviation = math.log(self.doubtful.error_ratio) / DEVIATIONS_IN_A_BAND
         return self.hourly_cost * NormalDist().cdf(-math.log(self.lead) / deviation)
 
 

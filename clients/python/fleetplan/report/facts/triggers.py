@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fleetplan.report.facts.commitments import Commitment, commitments
 from fleetplan.report.facts.steps import later_steps
 from fleetplan.schema.periods import Calendar
-from fleetplan.schema.words import listing, money, number, percent
+from fleetplan.schema.words import listing, money, number, percent, price
 from fleetplan.v1 import Condition, Plan, ScenarioPlan, Signal, Trigger
 from fleetplan.v1.futures import future_plan
 
@@ -142,7 +142,7 @@ def _range(plan: Plan, row: Condition) -> str:
     elif row.signal == Signal.SIGNAL_CLOUD_SUPPLY:
         ends, unit = [number(row.above), number(row.up_to)], " GPUs"
     else:
-        ends, unit = [money(end, plan.currency_code) for end in (row.above, row.up_to)], ""
+        ends, unit = [price(end, plan.currency_code) for end in (row.above, row.up_to)], ""
     if row.HasField("above") and row.HasField("up_to"):
         return f"is {ends[0]} to {ends[1]}{unit}"
     return f"passes {ends[0]}{unit}" if row.HasField("above") else f"stays under {ends[1]}{unit}"

@@ -1,6 +1,5 @@
 """A plan over scenarios: what is signed in all of them, what waits for news, and what each costs."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
@@ -12,8 +11,9 @@ from fleetplan.report.facts.commitments import commitments
 from fleetplan.report.facts.figures import HALF_CENT
 from fleetplan.report.facts.names import capitalized, exact_percent
 from fleetplan.report.sections import orders
+from fleetplan.schema.chances import likeliest_scenario, quantile
 from fleetplan.schema.words import count, listing, number, percent
-from fleetplan.v1 import Plan, ScenarioPlan
+from fleetplan.v1 import Plan
 from fleetplan.v1.futures import future_plan
 
 _FORESIGHT = (
@@ -95,19 +95,12 @@ def _fans(plan: Plan) -> list[FanChart]:
 
     def percentiles(paths: Sequence[Sequence[float]]) -> dict[int, list[float]]:
         by_period = list(zip(*paths, strict=True))
-        return {rank: [_percentile(values, chances, rank) for values in by_period] for rank in _FANS}
+        return {rank: [quantile(values, chances, rank / 100) for values in by_period] for rank in _FANS}
 
     return [
         FanChart("The fleet, over the scenarios", "GPUs owned and rented", labels, percentiles(fleets)),
         FanChart("Cash paid so far", plan.currency_code, labels, percentiles(cash), is_money=True),
     ]
-
-
-def _percentile(values: Sequence[float], chances: Sequence[float], rank: int) -> float:
-    """The least value that this percentage of the scenarios do not pass."""
-    ranked = sorted(zip(values, chances, strict=True))
-    within = list(accumulate(chance for _, chance in ranked))
-    return ranked[bisect_left(within, within[-1] * (rank / 100 - 1e-9))][0]
 
 
 def cost_curve(plan: Plan, costs_and_chances: Iterable[tuple[float, float]], planned: float) -> Charts:
@@ -127,7 +120,7 @@ def cost_curve(plan: Plan, costs_and_chances: Iterable[tuple[float, float]], pla
 
 def likeliest_plan(plan: Plan) -> Plan:
     """The plan whose tables are shown: the likeliest scenario's, or the plan itself if it has none."""
-    return future_plan(plan, _likeliest(plan)) if plan.scenarios else plan
+    return future_plan(plan, likeliest_scenario(plan)) if plan.scenarios else plan
 
 
 def why(plan: Plan) -> str:
@@ -136,16 +129,10 @@ def why(plan: Plan) -> str:
 
 
 def likeliest_note(plan: Plan) -> str:
-    scenario = _likeliest(plan)
+    scenario = likeliest_scenario(plan)
     return (
         f"show the likeliest scenario, {scenario.id}, which has a chance of {percent(scenario.probability)}"
     )
-
-
-def _likeliest(plan: Plan) -> ScenarioPlan:
-    """The likeliest scenario. Of several as likely, it is the one whose cost is nearest the mean."""
-    mean = plan.summary.npv_cost
-    return max(plan.scenarios, key=lambda row: (row.probability, -abs(row.summary.npv_cost - mean)))
 
 
 def left_open(plan: Plan) -> str:

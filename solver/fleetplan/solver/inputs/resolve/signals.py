@@ -23,6 +23,7 @@ class Readings(NamedTuple):
     signal: Signal.ValueType
     subjects: Sequence[tuple[str, str]]  # Each row's id, and for a rate its system's.
     values: Floats  # [row, period], and 0 while it cannot be seen.
+    shown: Bools | None = None  # [row, period]: whether it can be seen, for a figure that a delay can hide.
 
 
 class Signals:
@@ -49,18 +50,19 @@ class Signals:
         rates = [
             row.throughput_per_gpu.get(system, 0.0) for row in workloads.rows for system, _ in of_systems
         ]
+        at_work = self.at_work.reshape(-1, inputs.horizon)
         electricity = inputs.sites.series("electricity_price_per_kwh")
         return [
             Readings(Signal.SIGNAL_DEMAND, of_workloads, workloads.series("demand")),
             Readings(Signal.SIGNAL_PEAK_DEMAND, of_workloads, workloads.series("peak_demand")),
             Readings(Signal.SIGNAL_DELIVERY, of_systems, self.delivered.astype(float)),
             Readings(Signal.SIGNAL_OPENING, of_sites, self.opened.astype(float)),
-            Readings(Signal.SIGNAL_RATE, pairs, np.c_[rates] * self.at_work.reshape(-1, inputs.horizon)),
+            Readings(Signal.SIGNAL_RATE, pairs, np.c_[rates] * at_work, at_work),
             Readings(Signal.SIGNAL_UNIT_PRICE, quoted, quotes.series("unit_price") * self._on_offer),
             Readings(
                 Signal.SIGNAL_LEASE_PRICE, quoted, quotes.series("lease_price_per_month") * self._on_offer
             ),
-            Readings(Signal.SIGNAL_ELECTRICITY_PRICE, of_sites, electricity * self.opened),
+            Readings(Signal.SIGNAL_ELECTRICITY_PRICE, of_sites, electricity * self.opened, self.opened),
             Readings(
                 Signal.SIGNAL_CLOUD_PRICE, of_offers, offers.series("price_per_gpu_hour") * self._rentable
             ),

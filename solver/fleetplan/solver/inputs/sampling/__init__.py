@@ -119,16 +119,15 @@ def _name_of(leaf: Leaf) -> str:
 
 def _scenarios(problem: Problem, draws: Draws) -> Iterator[Scenario]:
     calendar = Calendar.of(problem.horizon)
-    peak_ratios = [
-        ratio(series(row.peak_demand, calendar), series(row.demand, calendar), 1.0) for row in draws.workloads
-    ]
+    forecasts = [(series(row.demand, calendar), series(row.peak_demand, calendar)) for row in draws.workloads]
     for index, demand in enumerate(draws.demand):
         scenario = Scenario()
-        for workload, path, peakiness in zip(draws.workloads, demand, peak_ratios, strict=True):
+        for workload, path, (mean, peak) in zip(draws.workloads, demand, forecasts, strict=True):
             row = scenario.workloads.add(id=workload.id)
             row.demand.extend(_rounded(path, row, "demand"))
-            if (peakiness > 1).any():
-                row.peak_demand.extend(_rounded(path * peakiness, row, "peak_demand"))
+            if (peak > mean).any():
+                peaks = np.where(mean > 0, path * ratio(peak, mean, 1.0), np.maximum(path, peak))
+                row.peak_demand.extend(_rounded(peaks, row, "peak_demand"))
         for name, paths in draws.factors.items():
             getattr(scenario, f"{name}_factor").extend(_rounded(paths[index], scenario, f"{name}_factor"))
         for risk in draws.steady:

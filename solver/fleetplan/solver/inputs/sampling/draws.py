@@ -4,27 +4,26 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from statistics import NormalDist
 
 import numpy as np
 
 from fleetplan.schema.periods import Calendar
-from fleetplan.solver.arrays import Floats, Ints, ratio
+from fleetplan.solver.arrays import Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.signals import Signals, first_period
 from fleetplan.solver.inputs.sampling.bands import (
     demand_band,
     drifting_band,
-    series,
+    share_of_whole,
     steady_band,
     whole_demand,
 )
 from fleetplan.solver.inputs.sampling.checks import spreads_by_workload
+from fleetplan.solver.inputs.sizing.fitted import DEVIATIONS_IN_A_BAND
 from fleetplan.v1 import DelayRisk, Estimate, Problem, Workload
 
 # Each `NAME_spread` of the problem gives each draw's `NAME_factor`, which drifts over time.
 FACTORS = ("price", "energy_price", "cloud_price", "cloud_supply")
-_DEVIATIONS_IN_AN_ERROR_BAND = NormalDist().inv_cdf(0.95)
 
 _Generators = Callable[..., np.random.Generator]  # One for each source of chance, which some numbers name.
 
@@ -97,7 +96,7 @@ def draw(problem: Problem, estimates: Sequence[Estimate], count: int, stream: St
         own = generator(2, place).standard_normal(shared.shape) * math.sqrt(1 - correlation)
         whole = whole_demand(problem, workload, calendar)
         band = demand_band(uncertainty.demand_spreads[index], whole, calendar)
-        demand[:, w] = band.paths(shared + own) * ratio(series(workload.demand, calendar), whole, 1.0)
+        demand[:, w] = band.paths(shared + own) * share_of_whole(problem, workload, calendar)
     factors = {}
     for place, name in enumerate(FACTORS):
         if spread := getattr(uncertainty, f"{name}_spread"):
@@ -133,7 +132,7 @@ def _steady_risks(
             ratios[name] = max(ratios.get(name, 1), row.error_ratio)
             shows = min(shows, int(runs_from[w, k]))
         if ratios:
-            powers = generator(5, k).standard_normal(count) / _DEVIATIONS_IN_AN_ERROR_BAND
+            powers = generator(5, k).standard_normal(count) / DEVIATIONS_IN_A_BAND
             yield SteadyRisk(powers, shows, system=system, error_ratios=ratios)
 
 

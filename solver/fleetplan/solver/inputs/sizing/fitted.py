@@ -10,6 +10,8 @@ from fleetplan.v1 import Precision
 
 _FAST_FROM = 45  # Tokens a second for each user. Past this a small error in a step's time is a large one.
 
+DEVIATIONS_IN_A_BAND = 1.645  # Nine errors in ten lie within an error band.
+
 
 class Factors(NamedTuple):
     """How much faster than usual the kernels for one system, or for one architecture, have been."""

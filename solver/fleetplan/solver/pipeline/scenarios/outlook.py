@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fleetplan.schema.chances import quantile
 from fleetplan.schema.fields import fields_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import ratio
@@ -54,8 +55,7 @@ def write_outlook(plan: Plan, uncertainty: Uncertainty, risk: Risk) -> None:
     outlook.tail_objective = risk.tail_shares(objectives) @ objectives
 
     costs = np.array([row.summary.npv_cost for row in scenarios])
-    order = np.argsort(costs)
-    p10, p50, p90 = costs[order][np.searchsorted(np.cumsum(chances[order]) + 1e-9, [0.1, 0.5, 0.9])]
+    p10, p50, p90 = (quantile(costs, chances, share) for share in (0.1, 0.5, 0.9))
     outlook.npv_cost.CopyFrom(CostRange(least=costs.min(), p10=p10, p50=p50, p90=p90, most=costs.max()))
 
     shortfalls = np.array([row.shortfall for row in scenarios])

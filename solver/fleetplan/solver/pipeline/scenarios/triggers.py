@@ -11,14 +11,12 @@ import numpy as np
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode, as_seen, periods_seen
-from fleetplan.solver.inputs.resolve.signals import Signals
+from fleetplan.solver.inputs.resolve.signals import Readings, Signals
 from fleetplan.v1 import Condition, Signal, Trigger, Uncertainty
 
 _WORTH_WATCHING = 0.02  # The share by which a figure must differ, unless no other tells two branches apart.
 _OF_DEMAND = (Signal.SIGNAL_DEMAND, Signal.SIGNAL_PEAK_DEMAND)
 _YES_OR_NO = (Signal.SIGNAL_DELIVERY, Signal.SIGNAL_OPENING)
-# Where one of these is 0 it has not shown yet, and the delay or the demand that hides it is the news.
-_HIDDEN_BY_DELAYS = (Signal.SIGNAL_RATE, Signal.SIGNAL_ELECTRICITY_PRICE)
 _BRANCH_AXIS = 0
 
 
@@ -80,18 +78,18 @@ def _differences(branches: Sequence[Inputs], periods: int) -> list[_Difference]:
     first = branches[0]
     found = []
     for readings in zip(*(Signals(inputs).readings for inputs in branches), strict=True):
-        signal, subjects, _ = readings[0]
+        signal, subjects = readings[0].signal, readings[0].subjects
         figures = np.array([each.values[:, :periods] for each in readings])  # [branch, row, period]
-        for row in np.flatnonzero((figures != figures[0]).any(axis=_BRANCH_AXIS).any(axis=-1)):
-            by_period = [list(map(as_seen, values)) for values in figures[:, row].T.tolist()]
-            if signal in _HIDDEN_BY_DELAYS:
-                by_period = [_among_those_shown(values) for values in by_period]
+        for row in np.flatnonzero((figures != figures[0]).any(axis=_BRANCH_AXIS).any(axis=-1)).tolist():
+            shown = np.array([_shown_in(each, row)[:periods] for each in readings])  # [branch, period]
+            # Where a figure has not shown, the delay or the demand that hides it is the news.
+            values = np.where(shown, figures[:, row], figures[:, row].max(axis=_BRANCH_AXIS))
+            by_period = [list(map(as_seen, each)) for each in values.T.tolist()]
             for period in _telling_periods(by_period):
                 subject, system = subjects[row]
                 seen = Condition(signal=signal, subject=subject, system=system)
                 seen.period = first.calendar.label(period)
-                has_shown = (figures[:, row, period] != 0) | (signal not in _HIDDEN_BY_DELAYS)
-                difference = _Difference(seen, np.array(by_period[period]), has_shown, 0)
+                difference = _Difference(seen, np.array(by_period[period]), shown[:, period], 0)
                 size = difference.share
                 if signal in _OF_DEMAND:
                     size = np.ptp(difference.values) / first.loads.best_rate[row, 0, period]
@@ -99,9 +97,8 @@ def _differences(branches: Sequence[Inputs], periods: int) -> list[_Difference]:
     return found
 
 
-def _among_those_shown(values: list[float]) -> list[float]:
-    """The values, with one that has shown in place of each that has not."""
-    return [value or max(values) for value in values]
+def _shown_in(readings: Readings, row: int) -> Bools:
+    return np.ones(len(readings.values[row]), dtype=bool) if readings.shown is None else readings.shown[row]
 
 
 def _telling_periods(by_period: list[list[float]]) -> Iterator[int]:

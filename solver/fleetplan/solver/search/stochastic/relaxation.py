@@ -114,12 +114,10 @@ class Relaxation:
         lower = np.maximum(lower, np.floor(self._commitments + 1e-6) - reach)
         lp.bound(shared, lower, np.minimum(upper, np.ceil(self._commitments - 1e-6) + reach))
         lp.set_cost(self._cost(self._weights))
-        if lp.solve(cutoff) == math.inf:
-            return None
-        while (is_fractional := fractional(lp.x[shared])).any():
-            if not self._round_next(is_fractional, cutoff):
-                return None
-        return np.round(lp.x[shared])
+        value = lp.solve(cutoff)
+        while value < cutoff and (is_fractional := fractional(lp.x[shared])).any():
+            value = self._round_next(is_fractional, value)
+        return np.round(lp.x[shared]) if value < cutoff else None
 
     def dive_like(self, x: Floats, cutoff: float) -> Floats | None:
         """A dive that starts from x's values of the binaries which all scenarios share."""
@@ -190,8 +188,8 @@ class Relaxation:
         far_value = value_at(1 - near, cutoff) if self._is_shared_by_all[column] else math.inf
         return value_at(near, min(far_value, cutoff)) < math.inf or value_at(1 - near, cutoff) < math.inf
 
-    def _round_next(self, is_fractional: Bools, cutoff: float) -> bool:
-        """Round the earliest fraction of the largest size, and say whether that will do.
+    def _round_next(self, is_fractional: Bools, value: float) -> float:
+        """Round the earliest fraction of the largest size, and give the LP's new value.
 
         The whole lots of that size up to then stay as they are if they can, or the fraction would just move.
         """
@@ -203,26 +201,11 @@ class Relaxation:
         x, both = lp.x, np.append(whole, column)
         lower, upper = lp.lower[both], lp.upper[both]
         lp.fix(whole, np.round(x[whole]))
-        if self._round(column, cutoff):
-            return True
+        if (rounded := lp.round_cheaper_way(column, value)) < math.inf:
+            return rounded
         lp.bound(both, lower, upper)
         lp.x = x
-        return self._round(column, cutoff)
-
-    def _round(self, column: Ints, cutoff: float) -> bool:
-        """Fix one column at the cheaper of the two integers beside it, and say whether either will do."""
-        lp = self._lp
-        near = np.round(lp.x[column])
-        far = near + np.sign(lp.x[column] - near)
-        lp.fix(column, near)
-        value = lp.solve(cutoff)
-        x = lp.x
-        lp.fix(column, far)
-        if lp.solve(min(value, cutoff)) < value:
-            return True
-        lp.fix(column, near)
-        lp.x = x
-        return value < math.inf
+        return lp.round_cheaper_way(column, value)
 
 
 def _worst_weights(risk: Risk, costs: Floats, clock: Clock) -> tuple[Floats, Floats]:

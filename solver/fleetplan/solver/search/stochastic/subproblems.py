@@ -23,7 +23,7 @@ from fleetplan.solver.search.warm_start import with_moves_penalized
 
 Points = Sequence[Floats | None]  # One for each scenario, or empty.
 
-_MOST_REPAIRS = 4
+_LEAST_REPAIRS = 4  # So many are tried, or else one for every two scenarios.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +51,7 @@ class Subproblems:
         self, commitments: Floats, gap: float, starts: Points = (), guesses: Points = ()
     ) -> list[Outcome]:
         """The best that each scenario can do with these commitments."""
-        pairs = zip(self.form.parts, self.form.shared, strict=True)
-        parts = [_within(part, shared, commitments, commitments) for part, shared in pairs]
+        parts = [self._fixed(scenario, commitments) for scenario in range(len(self.form.parts))]
         return self.solve(parts, gap, starts, guesses)
 
     def solve_priced(
@@ -77,17 +76,22 @@ class Subproblems:
         A scenario in which they are infeasible may move them, and no later one may move them back.
         """
         lower, upper = np.zeros(len(commitments)), np.full(len(commitments), np.inf)
-        for _ in range(_MOST_REPAIRS):
-            outcomes = self.solve_fixed(commitments, gap)
-            if (x := self.joined(outcomes)) is not None:
-                return x
-            failed = next(scenario for scenario, outcome in enumerate(outcomes) if outcome.x is None)
-            if (moved := self._nearest_feasible(failed, commitments, lower, upper)) is None:
+        outcomes = self.solve_fixed(commitments, gap)
+        for _ in range(max(_LEAST_REPAIRS, len(outcomes) // 2)):
+            if not (failed := [index for index, outcome in enumerate(outcomes) if outcome.x is None]):
+                break
+            if (moved := self._nearest_feasible(failed[0], commitments, lower, upper)) is None:
                 break
             lower = np.where(moved > commitments, moved, lower)
             upper = np.where(moved < commitments, moved, upper)
+            has_moved = [(moved != commitments)[shared.commitments].any() for shared in self.form.shared]
             commitments = moved
-        return None
+            again = sorted({failed[0], *np.flatnonzero(has_moved).tolist()})
+            parts = [self._fixed(scenario, commitments) for scenario in again]
+            guesses = [outcomes[scenario].x for scenario in again]
+            for scenario, outcome in zip(again, self.solve(parts, gap, guesses=guesses), strict=True):
+                outcomes[scenario] = outcome
+        return self.joined(outcomes)
 
     def improve(self, best: Incumbent, gap: float) -> None:
         """Keep the best solution's commitments, and let each scenario do better with them."""
@@ -95,6 +99,9 @@ class Subproblems:
             outcomes = self.solve_fixed(x[: self.form.commitments], gap, self.form.split(x))
             if (better := self.joined(outcomes)) is not None:
                 best.offer(better)
+
+    def _fixed(self, scenario: int, commitments: Floats) -> Matrix:
+        return _within(self.form.parts[scenario], self.form.shared[scenario], commitments, commitments)
 
     def _nearest_feasible(self, scenario: int, wanted: Floats, lower: Floats, upper: Floats) -> Floats | None:
         part, shared = self.form.parts[scenario], self.form.shared[scenario]

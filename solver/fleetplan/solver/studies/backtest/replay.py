@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.paths import by_id
 from fleetplan.schema.words import listing
@@ -27,6 +28,7 @@ from fleetplan.solver.studies.walk import Walk
 from fleetplan.v1 import (
     BacktestPolicy,
     Catalog,
+    DemandSpread,
     InvalidInputError,
     Plan,
     PolicyResult,
@@ -37,7 +39,7 @@ from fleetplan.v1 import (
 )
 
 FEWEST_FOR_A_SPREAD = 4
-_WIDEST = 1000  # The most that a spread may state.
+_WIDEST = rule_of(fields_of(DemandSpread())["high_factor"]).max
 
 
 class _StuckError(Exception):

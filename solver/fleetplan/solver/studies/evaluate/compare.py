@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from functools import partial
 
+from fleetplan.schema.chances import likeliest_scenario
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money
@@ -95,7 +96,7 @@ def _fill(row: ComparedPlan, result: ApproachResult, best: ApproachResult, curre
     row.objective, row.npv_cost, row.capex = summary.objective, summary.npv_cost, summary.capex
     if result.plan.scenarios:
         row.npv_costs.CopyFrom(result.plan.outlook.npv_cost)
-        likeliest = max(result.plan.scenarios, key=lambda scenario: scenario.probability)
+        likeliest = likeliest_scenario(result.plan)
         described = f"In the scenario {likeliest.id}: {_described(future_plan(Plan(), likeliest), currency)}"
     else:
         described = _described(result.plan, currency)

@@ -15,7 +15,7 @@ from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.v1 import MarginalValue, Plan, PlanStatus, Uncertainty, Variant, Verdict
 
-DESCRIPTION = "Measure the estimated rates before signing"
+_DESCRIPTION = "Measure the estimated rates before signing"
 _SCENARIOS = 12
 
 
@@ -29,7 +29,7 @@ def worth_of_measuring(base: BaseCase, seconds: float, cancel: threading.Event) 
     Only the rates are in doubt here. With demand in doubt too, knowing a scenario's rates would give it away.
     """
     deadline = time.monotonic() + seconds
-    value = MarginalValue(description=DESCRIPTION)
+    value = MarginalValue(description=_DESCRIPTION)
     problem, given = deepcopy(base.problem), base.prepared.problem.uncertainty
     problem.uncertainty.CopyFrom(
         Uncertainty(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from fleetplan.schema.chances import likeliest_scenario
 from fleetplan.schema.outcomes import present_residual_value
 from fleetplan.schema.words import listing, money
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -105,7 +106,8 @@ def _compare_scenarios(variant: Variant, formulation: Formulation, base: Plan, s
     ]
     variant.best_case_difference = _to_cents(min(differences))
     variant.worst_case_difference = _to_cents(max(differences))
-    before, after = max(pairs, key=lambda pair: pair[0].probability)
+    before = likeliest_scenario(base)
+    after = next(row for row in solved.plan.scenarios if row.id == before.id)
     words = _in_words(formulation, future_plan(base, before), future_plan(solved.plan, after))
     variant.description = f"In the scenario {before.id}: {words[0].lower()}{words[1:]}"
 

@@ -162,4 +162,17 @@ def changed(
                 as_overlay_error(error, result, path) for error in invalid.errors
             ) from None
 
-    return checked(overlaid(problem, overlay, fill, path))
+    result = overlaid(problem, overlay, fill, path)
+    variant = checked(result)
+    if prepared.has_scenarios and _has_the_same_risks(problem, result):
+        # A tree is drawn around the dates at which risks show. A difference must not come from drawing again.
+        variant.problem.uncertainty.CopyFrom(prepared.problem.uncertainty)
+    return variant
+
+
+def _has_the_same_risks(before: Problem, after: Problem) -> bool:
+    """Whether the scenarios of one problem are fit for the other."""
+    same_systems = [row.id for row in before.systems] == [row.id for row in after.systems]
+    return same_systems and all(
+        getattr(before, name) == getattr(after, name) for name in ("horizon", "workloads", "uncertainty")
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, betaincinv, stdtrit
 
+from fleetplan.schema.chances import quantile
 from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.v1 import Distribution, Sampled
 
@@ -27,9 +28,7 @@ class Sample:
 
     def quantile(self, values: Floats, share: float) -> float:
         """The least value that this share of the scenarios do not pass."""
-        order = np.argsort(values)
-        place = np.searchsorted(np.cumsum(self.weights[order]), share - 1e-9)
-        return float(values[order[min(int(place), len(order) - 1)]])
+        return quantile(values.tolist(), self.weights.tolist(), share)
 
     def percentile(self, values: Floats, share: float) -> Sampled:
         """A quantile, with an interval between two of the values that holds whatever their distribution."""

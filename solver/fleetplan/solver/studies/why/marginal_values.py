@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.schema.fields import locate, rule_of
+from fleetplan.schema.fields import locate, rows_of, rule_of
 from fleetplan.schema.paths import by_id
 from fleetplan.schema.words import count, money, number
 from fleetplan.solver.arrays import Floats, Ints, ratio
@@ -49,7 +49,24 @@ def limit_increases(filled: Problem, plan: Plan, clock: Clock) -> list[LimitIncr
             break
         for step in _increases_in(part.problem, part.plan, clock):
             alike[tuple(each.partition("+=")[0] for each in step.settings)].append((part.probability, step))
-    return sorted(map(_mean, alike.values()), key=lambda step: (-(step.estimate or 0), -step.fullness))
+    steps = [_with_scenarios_caps(filled, _mean(each)) for each in alike.values()]
+    return sorted(steps, key=lambda step: (-(step.estimate or 0), -step.fullness))
+
+
+def _with_scenarios_caps(filled: Problem, step: LimitIncrease) -> LimitIncrease:
+    """The step of a cloud offer's cap, with a setting for each scenario that gives its own."""
+    field, _, amount = step.settings[0].partition("+=")
+    for path, offer in rows_of(filled, "cloud_offers"):
+        if field == by_id(filled, f"{path}.max_gpus"):
+            fields = [field] if offer.max_gpus else []
+            for index, scenario in enumerate(filled.uncertainty.scenarios):
+                fields += [
+                    by_id(filled, f"problem.uncertainty.scenarios[{index}].cloud_offers[{place}].max_gpus")
+                    for place, own in enumerate(scenario.cloud_offers)
+                    if own.id == offer.id and own.max_gpus
+                ]
+            return replace(step, settings=[f"{each}+={amount}" for each in fields])
+    return step
 
 
 def _mean(steps: list[tuple[float, LimitIncrease]]) -> LimitIncrease:
