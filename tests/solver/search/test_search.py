@@ -178,6 +178,30 @@ def test_an_attempt_that_gives_up_on_repairs_is_followed_by_another():
     assert (outcome.objective, outcome.bound) == (99.7, 99.7)
 
 
+def test_lazy_counts_come_in_as_fractions_first_and_whole_only_if_those_fail_too():
+    """Three lots are needed. A count takes five, and meets a need of three, so it takes five lots in all."""
+    matrix = Matrix(
+        sparse.csr_array(np.array([[-1.0, 0], [-1, 5], [0, -5]])),
+        row_lower=np.full(3, -np.inf),
+        row_upper=np.array([-3.0, 0, -3]),
+        cost=np.array([1.0, 0]),
+        lower=np.zeros(2),
+        upper=np.full(2, 9.0),
+        role=np.array([Role.LOT, Role.LAZY_COUNT]),
+        period=np.zeros(2, dtype=int),
+    )
+    seen = []
+
+    def backend(program, *rest):
+        seen.append(program.role[1:].tolist())
+        return highs.solve(program, *rest)
+
+    outcome = Incumbent(matrix)
+    in_own_thread(solve_lazily, backend, matrix, Goal(0), Clock(), outcome)
+    assert seen == [[], [Role.FLOW], [Role.COUNT]]
+    assert (outcome.x.tolist(), outcome.bound) == ([5, 1], 5)
+
+
 def test_cuts_lift_the_bound_and_spare_the_optimum():
     lifted = 0
     for seed in range(10, 16):

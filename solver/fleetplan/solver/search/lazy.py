@@ -2,10 +2,12 @@
 
 A bound without those rows holds with them too. Each good solution is *fitted*: its lazy columns are set, a
 period at a time. Where that fails it is *repaired* with more lots, which is usually cheap enough for the gap.
+If not, those periods get their rows: at first with counts in fractions, which is far easier, and then whole.
 """
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,19 +25,27 @@ _HOPELESS = 3  # A repair that costs so many times the rest of the gap calls for
 _REPAIR_GAP = 2e-4  # A share of the objective, in each period.
 
 
+class _RowsInForce(NamedTuple):
+    """The periods whose lazy rows a search sees, and those among them whose counts are whole."""
+
+    periods: frozenset[int] = frozenset()
+    whole: frozenset[int] = frozenset()
+
+
 def solve_lazily(backend: Backend, matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     """Solve with a back end, which sees only the lazy rows that turn out to be needed."""
     if not matrix.lazy.any():
         return _solve_from_guess(backend, matrix, goal, clock, best)
-    periods: set[int] = set()
+    in_force = _RowsInForce()
     while True:
-        attempt = _LazyAttempt(matrix, periods, goal, clock, best)
+        attempt = _LazyAttempt(matrix, in_force, goal, clock, best)
         ending = attempt.solve(backend)
         if attempt.is_final or best.within(goal.gap) or (goal.effort.is_quick and best.x is not None):
             return ending
         if clock.expired():
             return Ending.STOPPED
-        periods |= attempt.failed
+        whole = in_force.whole | (attempt.failed & in_force.periods)
+        in_force = _RowsInForce(in_force.periods | attempt.ever_failed, whole)
         goal = replace(goal, guess=None)
 
 
@@ -66,15 +76,20 @@ class _RelaxedIncumbent(Incumbent):
 class _LazyAttempt:
     """One search, with the lazy rows of some periods. Only solutions that keep all rows reach `best`."""
 
-    def __init__(self, matrix: Matrix, periods: set[int], goal: Goal, clock: Clock, best: Incumbent) -> None:
+    def __init__(
+        self, matrix: Matrix, in_force: _RowsInForce, goal: Goal, clock: Clock, best: Incumbent
+    ) -> None:
         self._matrix, self._goal, self._clock, self._best = matrix, goal, clock, best
-        self._posed = posed = matrix.with_lazy_rows(periods)
+        posed = matrix.with_lazy_rows(in_force.periods)
+        self._to_fit = to_fit = matrix.lazy & ~np.isin(matrix.period, list(in_force.whole))
+        self._posed = posed = replace(posed, role=np.where(to_fit & ~posed.lazy, Role.FLOW, posed.role))
         self._kept = np.flatnonzero(~posed.lazy)
-        self._periods_left_out = np.unique(matrix.period[posed.lazy]).tolist()
+        self._periods_to_fit = np.unique(matrix.period[to_fit]).tolist()
         self._program = posed.without_lazy()
         self._found = _RelaxedIncumbent(self._program, self._on_change)
         self._fitted = math.inf  # The objective of the last solution that was fitted.
         self.failed: set[int] = set()  # The periods in which that one had to be repaired, or could not be.
+        self.ever_failed: set[int] = set()  # Those in which any solution had to be.
         known = goal.guess if best.x is None else best.x
         self._last_fit = np.zeros(len(matrix.cost)) if known is None else known
 
@@ -119,10 +134,10 @@ class _LazyAttempt:
             return
         self._fitted = objective
         self.failed = set()
-        x = self._posed.with_lazy_zeros(solution)
+        x = np.where(self._to_fit, 0, self._posed.with_lazy_zeros(solution))
         programs = self._matrix.lazy_programs(x)
         is_feasible = True
-        for period in self._periods_left_out:
+        for period in self._periods_to_fit:
             lazy, program = programs[period]
             program = replace(program, cost=sizes_of(program))
             counts = self._last_fit[lazy] if fits(program, self._last_fit[lazy]) else fit_counts(program)
@@ -130,6 +145,7 @@ class _LazyAttempt:
                 x[lazy] = counts
                 continue
             self.failed.add(period)
+            self.ever_failed.add(period)
             if is_feasible:
                 is_feasible = self._repair(x, period, lazy, 0)
                 is_feasible = is_feasible or self._repair(x, period, lazy, fit_most_counts(program))
@@ -144,7 +160,7 @@ class _LazyAttempt:
 
         The period's `lazy` columns keep the counts of `least`. That is dearer than 0, but far easier.
         """
-        unfitted = [later for later in self._periods_left_out if later > period]
+        unfitted = [later for later in self._periods_to_fit if later > period]
         matrix = self._matrix.with_lazy_rows(np.setdiff1d(self._matrix.period, unfitted).tolist())
         may_change = (matrix.period == period) & np.isin(matrix.role, (Role.LOT, Role.FLOW, Role.COUNT))
         free = np.flatnonzero(may_change | (matrix.role == Role.CEILING))

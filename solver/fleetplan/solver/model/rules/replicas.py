@@ -54,11 +54,14 @@ def cover_demand_in_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) 
     placed[w, b, t] + unserved + missing_buffer >= max(peak, (1 - a) * required) * kept   (GPUs)
     placed[w, b, t] + unserved                  >= demand * kept
     sum_b share[b] * (placed + unserved + missing_buffer) >= (1 - a) * sum_b share[b] * demand * kept / target
+
+    In the first, one replica counts for no more than all of the right side. That tightens the bound.
     """
     service, replicas = fleet.service, fleet.service.replicas
     served = replicas.capacity + service.unserved
     held = served + service.missing_buffer
-    model.require("replicas_cover", service.axes, service.kept(replicas.least) - held, where=replicas.applies)
+    lack = service.kept(replicas.least) - held.capped(replicas.whole_columns, replicas.least)
+    model.require("replicas_cover", service.axes, lack, where=replicas.applies)
     thin = replicas.applies & service.missing_buffer.varies()
     model.require("replicas_serve", service.axes, service.kept(service.demand) - served, where=thin)
     lack = (service.kept(service.steady * replicas.unrounded) - held) * inputs.loads.share

@@ -48,6 +48,7 @@ class Replicas:
         # [kind, source, block, period]: first in replicas or loose GPUs, and then in GPUs.
         self.placed = model.add_columns("place", self.axes, role, most, lot_size=size)
         self.gpus = self.placed * size
+        self.whole_columns = (self.placed * self.is_whole[:, None, None, None]).columns
 
         by_source = over_the_day((self.placed * self.each).group(self.workload, workloads), loads)
         self.capacity = by_source.sum(SOURCE)
