@@ -165,9 +165,9 @@ def test_an_attempt_that_gives_up_on_repairs_is_followed_by_another():
         period=np.zeros(4, dtype=int),
     )
 
-    def backend(_, goal, clock, found):
-        found.offer([1, 0, 0])
-        found.offer([0, 1, 0])
+    def backend(program, goal, clock, found):
+        for solution in np.eye(len(program.cost))[:2]:
+            found.offer(solution)
         for bound in (94, 99.7):
             if not found.within(goal.gap):
                 found.prove(bound)
