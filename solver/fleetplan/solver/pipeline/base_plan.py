@@ -63,9 +63,11 @@ def price_or_remake(prepared: Prepared, given: Plan, context: RunContext) -> Pla
 
 def is_kept(prepared: Prepared, given: Plan) -> bool:
     """Whether `price_or_remake` leads to a base plan with the given decisions."""
+    if not given.status:  # They were typed.
+        return True
     if prepared.has_scenarios:
-        return not given.status or _is_intact(prepared, given)
-    return not given.status or (has_plan(given) and is_made_for(prepared, given))
+        return _is_intact(prepared, given)
+    return has_plan(given) and is_made_for(prepared, given)
 
 
 def price_or_complete(prepared: Prepared, given: Plan, context: RunContext, periods: int) -> Plan:

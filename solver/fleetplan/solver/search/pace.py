@@ -40,7 +40,7 @@ class Pace:
     def allows(self, done: float) -> bool:
         """Whether a follower that has done so much is to go on. If it is ahead, this waits for the leader."""
         with self._changed:
-            self._changed.wait_for(lambda: self._is_final or not self._allowed <= done < self._most)
+            self._changed.wait_for(lambda: done < self._allowed or done >= self._most or self._is_final)
             return done < self._allowed
 
     @property

@@ -47,9 +47,9 @@ def whole_demand(problem: Problem, workload: Workload, calendar: Calendar) -> Fl
     return np.asarray(np.sum(parts, axis=0))
 
 
-def share_of_whole(problem: Problem, workload: Workload, calendar: Calendar) -> Floats:
+def share_of_whole(workload: Workload, whole: Floats, calendar: Calendar) -> Floats:
     """A part's share of its workload's demand. Where none is forecast, the last shares go on."""
-    whole, own = whole_demand(problem, workload, calendar), series(workload.demand, calendar)
+    own = series(workload.demand, calendar)
     shares = [float(not workload.continues)]
     for total, part in zip(whole.tolist(), own.tolist(), strict=True):
         shares.append(part / total if total else shares[-1])

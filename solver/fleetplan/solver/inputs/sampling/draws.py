@@ -96,7 +96,7 @@ def draw(problem: Problem, estimates: Sequence[Estimate], count: int, stream: St
         own = generator(2, place).standard_normal(shared.shape) * math.sqrt(1 - correlation)
         whole = whole_demand(problem, workload, calendar)
         band = demand_band(uncertainty.demand_spreads[index], whole, calendar)
-        demand[:, w] = band.paths(shared + own) * share_of_whole(problem, workload, calendar)
+        demand[:, w] = band.paths(shared + own) * share_of_whole(workload, whole, calendar)
     factors = {}
     for place, name in enumerate(FACTORS):
         if spread := getattr(uncertainty, f"{name}_spread"):

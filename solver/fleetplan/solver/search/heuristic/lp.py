@@ -142,9 +142,9 @@ class WarmLp:
 
         It is infinite if neither side is feasible.
         """
-        x = self.x[column]
-        down, up = (self.lower[column], np.floor(x)), (np.ceil(x), self.upper[column])
-        nearer, farther = (down, up) if x[0] % 1 < 0.5 else (up, down)
+        level = self.x[column]
+        down, up = (self.lower[column], np.floor(level)), (np.ceil(level), self.upper[column])
+        nearer, farther = (down, up) if level[0] % 1 < 0.5 else (up, down)
         self.bound(column, *nearer)
         if (cost_of_nearer := self.solve()) - value <= _SLIGHT_LOSS * abs(value):
             return cost_of_nearer

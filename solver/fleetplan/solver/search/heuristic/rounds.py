@@ -63,9 +63,8 @@ class Rounds:
         """How much the tree grows in a round."""
         matrix = self._reduction.reduced
         if is_first_dive and matrix.rows.nnz > MANY_TERMS:
-            return Pace(
-                matrix, 0, 0
-            )  # The tree waits for the first solution, since each core slows the other.
+            # The tree waits for the first solution, since each core slows the other.
+            return Pace(matrix, least=0, most=0)
         return Pace(matrix, _LEAST_WORK, _MOST_QUICK_WORK if is_quick else math.inf)
 
     def _round(self, second_core: Executor, dive_lp: WarmLp | None, pace: Pace, *, is_short: bool) -> None:
