@@ -458,6 +458,19 @@ def test_more_demand_for_a_spare_unit_is_not_called_cheaper():
     assert _told(answer.plan.what_ifs[0].variant) == _exactly(40)
 
 
+def test_all_rows_count_the_tail_if_one_has_to():
+    # The rack costs 1,000 more. Half of it has work for four later years, which saves 400 more. In the
+    # fifth, half a rack costs 100 more.
+    problem = paper(5, start="2027", finance={"terminal_value": REMAINING_LIFE})
+    (alone,) = _what_if(problem, "systems[rack].unit_price*=2").plan.what_ifs
+    assert (alone.variant.difference, alone.variant.later_difference) == (600, 0)
+    dearer, busier = _what_if(
+        problem, "systems[rack].unit_price*=2", "workloads[work].demand=7"
+    ).plan.what_ifs
+    assert _told(busier.variant) == _exactly(40)
+    assert _told(dearer.variant) == _exactly(1000 + 0.5 * 200)
+
+
 def test_a_what_if_gives_its_years_and_the_capital_that_lower_demand_strands():
     """Three racks are signed and written down over five years. A third less demand idles one."""
     problem = paper([30, 30], start="2027", workloads=work(30, revenue_per_demand_hour=0.01))

@@ -503,8 +503,9 @@ class Variant(_message.Message):
     """How its decisions differ from the base plan, or why it has none."""
     later_difference: _builtins.float
     """How much more the years after the horizon cost with nothing left, discounted. It is given where
-    only limits, what is on offer or later demand change, or the objective alone would point the
-    wrong way. It counts in the differences, and in no `npv_cost`.
+    only limits, what is on offer or later demand change, and for every variant of an answer in
+    which one's objective alone would point the wrong way. It counts in the differences, and in no
+    `npv_cost`.
     Unit: money.
     """
     best_case_difference: _builtins.float

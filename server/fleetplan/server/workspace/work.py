@@ -96,7 +96,7 @@ def remedies_of(problem: v1.Problem, plan: v1.Plan) -> list[v1.WhatIf]:
 
 def differences_between(plans: Sequence[v1.Plan]) -> list[v1.Variant]:
     first, *others = plans
-    return [v1.Variant(), *(compare_plans(first, other) for other in others)]
+    return [v1.Variant(), *compare_plans(first, others)]
 
 
 def file_of(name: str, content: v1.Plan | v1.Problem) -> bytes:

@@ -17,6 +17,7 @@ from fleetplan.solver.studies.shared.stranded import stranded_capital
 from fleetplan.solver.studies.shared.variants import (
     SolvedVariant,
     VariantProblem,
+    on_one_basis,
     solve_variant,
     with_best_known,
 )
@@ -62,6 +63,7 @@ def run_what_ifs(request: RunWhatIfsRequest, context: RunContext) -> RunWhatIfsR
     unprepared = Plan(status=PlanStatus.PLAN_STATUS_NO_PLAN_FOUND, stop_reason=StopReason.STOP_REASON_STOPPED)
     solved += [SolvedVariant(unprepared)] * (len(cases) - len(variants))
     base = with_best_known(base, solved)
+    solved = on_one_basis(base.plan, solved)
     response = RunWhatIfsResponse(plan=question.answer(base, "what_ifs"))
     if short := [case.name for case, each in zip(cases, solved, strict=True) if each.cut_short]:
         missing = f"the search did not finish for {listing(short)}"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fleetplan.schema.chances import likeliest_scenario
@@ -15,12 +15,13 @@ from fleetplan.solver.pipeline.start import Start, plain_formulation, signed_row
 from fleetplan.solver.pipeline.status import bound_of, has_plan
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
-from fleetplan.solver.studies.shared.variants import SolvedVariant, as_variant
+from fleetplan.solver.studies.shared.variants import SolvedVariant, as_variant, on_one_basis
 from fleetplan.v1 import Catalog, Plan, PlanStatus, SolveOptions, Variant, Verdict
 from fleetplan.v1.futures import future_plan
 
 _TOLD = {"orders", "builds", "rentals", "runs"}
 _WORTH_TELLING = 0.05  # Of a bill.
+_OTHER_PERIODS = "It covers other periods, so the costs are not alike. A diff compares the periods in both."
 
 
 def compare_variant(formulation: Formulation, base: BaseCase, solved: SolvedVariant) -> Variant:
@@ -54,19 +55,34 @@ def compare_variant(formulation: Formulation, base: BaseCase, solved: SolvedVari
     return variant
 
 
-def compare_plans(first: Plan, other: Plan) -> Variant:
-    """How one plan differs from another that was made apart from it. Each holds its own problem."""
-    if (first.horizon.start, first.horizon.periods) != (other.horizon.start, other.horizon.periods):
-        description = (
-            "It covers other periods, so the costs are not alike. A diff compares the periods in both."
-        )
-        return Variant(verdict=Verdict.VERDICT_UNKNOWN, description=description)
-    prepared, own = (Prepared(plan.provenance.problem, SolveOptions(), [], [], "") for plan in (first, other))
+def compare_plans(first: Plan, others: Sequence[Plan]) -> list[Variant]:
+    """How each of some plans differs from the first. They were made apart, and each holds its own problem."""
+    prepared = _as_prepared(first)
     base = BaseCase(prepared.problem, Catalog(), prepared, first, Start(first), first, bound_of(first))
-    solved = as_variant(base, own, other) if has_plan(first) and has_plan(other) else SolvedVariant(other)
-    variant = compare_variant(plain_formulation(Inputs(prepared.problem)), base, solved)
-    tell_residual_value(variant, first, other)
-    return variant
+    formulation = plain_formulation(Inputs(prepared.problem))
+    solved = [
+        as_variant(base, _as_prepared(other), other)
+        if has_plan(first) and has_plan(other) and _has_the_periods_of(first, other)
+        else SolvedVariant(other)
+        for other in others
+    ]
+    variants = []
+    for each in on_one_basis(first, solved):
+        if _has_the_periods_of(first, each.plan):
+            variant = compare_variant(formulation, base, each)
+            tell_residual_value(variant, first, each.plan)
+        else:
+            variant = Variant(verdict=Verdict.VERDICT_UNKNOWN, description=_OTHER_PERIODS)
+        variants.append(variant)
+    return variants
+
+
+def _as_prepared(plan: Plan) -> Prepared:
+    return Prepared(plan.provenance.problem, SolveOptions(), [], [], "")
+
+
+def _has_the_periods_of(first: Plan, other: Plan) -> bool:
+    return (first.horizon.start, first.horizon.periods) == (other.horizon.start, other.horizon.periods)
 
 
 def tell_residual_value(variant: Variant, base: Plan, plan: Plan) -> None:

@@ -11,14 +11,12 @@ import numpy as np
 from google.protobuf.message import Message
 
 from fleetplan.schema.fields import fields_of, rule_of
-from fleetplan.schema.periods import Calendar
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.resolve.steps import TailSteps, has_tail
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.start import plain_formulation
-from fleetplan.solver.pipeline.status import bound_of, has_plan, objective_of
-from fleetplan.v1 import Plan, Problem
+from fleetplan.v1 import Problem
 
 _DEMAND = (
     *("id", "demand", "peak_demand", "daily_shape"),
@@ -38,26 +36,6 @@ def same_work_and_prices(before: Problem, after: Problem) -> bool:
     """
     old, new = _fixed_terms(before), _fixed_terms(after)
     return all(old[key] == new[key] for key in old.keys() & new.keys())
-
-
-def points_the_wrong_way(before: Plan, after: Plan) -> bool:
-    """Whether the objective is proven to move one way, and the cost of all the years moves the other.
-
-    More demand does that where it costs nothing in the horizon, and gives spare units work after it.
-    """
-    if not (has_plan(before) and has_plan(after)):
-        return False
-    net = after.summary.objective - before.summary.objective
-    is_proven = objective_of(after) < bound_of(before) or objective_of(before) < bound_of(after)
-    return is_proven and net * (net + _stated_tail_cost(after) - _stated_tail_cost(before)) < 0
-
-
-def _stated_tail_cost(plan: Plan) -> float:
-    discount = (1 + plan.discount_rate) ** -(plan.horizon.periods * Calendar.of(plan.horizon).months / 12)
-    tails = [(row.probability, row.tail) for row in plan.scenarios] or [(1, plan.tail)]
-    return float(
-        sum(p * (tail.cost_with_nothing_left * discount - tail.opening_value_in_use) for p, tail in tails)
-    )
 
 
 def tail_difference(before: Problem, after: Problem) -> float:

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,11 +22,7 @@ from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.containment import never_cheaper
 from fleetplan.solver.studies.shared.question import BaseCase
-from fleetplan.solver.studies.shared.tail_difference import (
-    points_the_wrong_way,
-    same_work_and_prices,
-    tail_difference,
-)
+from fleetplan.solver.studies.shared.tail_difference import same_work_and_prices, tail_difference
 from fleetplan.v1 import Plan
 
 
@@ -48,6 +44,7 @@ class SolvedVariant:
     tightens: bool = False
     in_base: Plan | None = None  # Its decisions in the base problem, if they beat the base there.
     later: float = 0.0  # What its objective and its bound need added, to be set beside the base's.
+    left_out: float = 0.0  # The difference in the tail, where `later` does not count it.
 
     @property
     def cut_short(self) -> bool:
@@ -65,28 +62,47 @@ def solve_variant(
     """Solve a variant from the base plan, within so many seconds."""
     if cancel.is_set():
         return SolvedVariant(stopped_unstarted(variant.prepared))
-    problems = base.prepared.problem, variant.prepared.problem
     models = _models_of(base, variant.prepared)
-    if same_work_and_prices(*problems):
-        return _solved(base, seconds, variant, models, cancel, tail_difference(*problems))
-    solved = _solved(base, seconds, variant, models, cancel, later=0.0)
-    if points_the_wrong_way(base.plan, solved.plan):
-        return replace(solved, eases=False, tightens=False, later=tail_difference(*problems))
-    return solved
+    later, left_out = _in_the_tail(base, variant.prepared)
+    return replace(_solved(base, seconds, variant, models, cancel, later), left_out=left_out)
 
 
 def as_variant(base: BaseCase, prepared: Prepared, plan: Plan) -> SolvedVariant:
     """A plan that was made on its own, with what `solve_variant` would know of its problem and the base's."""
-    problems = base.prepared.problem, prepared.problem
-    later = 0.0
-    if same_work_and_prices(*problems):
-        later = tail_difference(*problems)
-    elif points_the_wrong_way(base.plan, plan):
-        return SolvedVariant(plan, later=tail_difference(*problems))
-    if (models := _models_of(base, prepared)) is None:
-        return SolvedVariant(plan, later=later)
-    eases = never_cheaper(models.base, models.variant, later)
-    return SolvedVariant(plan, eases, never_cheaper(models.variant, models.base, -later), later=later)
+    models = _models_of(base, prepared)
+    later, left_out = _in_the_tail(base, prepared)
+    eases = models is not None and never_cheaper(models.base, models.variant, later)
+    tightens = models is not None and never_cheaper(models.variant, models.base, -later)
+    return SolvedVariant(plan, eases, tightens, later=later, left_out=left_out)
+
+
+def on_one_basis(base: Plan, solved: Sequence[SolvedVariant]) -> list[SolvedVariant]:
+    """The variants of one answer. If one would mislead without the tail, all count it, so that they compare."""
+    if not any(_points_the_wrong_way(base, each) for each in solved):
+        return list(solved)
+    return [
+        SolvedVariant(each.plan, in_base=each.in_base, later=each.left_out) if each.left_out else each
+        for each in solved
+    ]
+
+
+def _in_the_tail(base: BaseCase, variant: Prepared) -> tuple[float, float]:
+    """The difference in the tail, as `later` and as `left_out`. A change of work or prices leaves it out."""
+    problems = base.prepared.problem, variant.problem
+    difference = tail_difference(*problems)
+    return (difference, 0.0) if same_work_and_prices(*problems) else (0.0, difference)
+
+
+def _points_the_wrong_way(base: Plan, solved: SolvedVariant) -> bool:
+    """Whether the objective is proven to move one way, and the cost of all the years moves the other.
+
+    More demand does that where it costs little in the horizon, and gives spare units work after it.
+    """
+    if not (has_plan(base) and has_plan(plan := solved.plan)):
+        return False
+    net = objective_of(plan) - objective_of(base)
+    is_proven = objective_of(plan) < bound_of(base) or objective_of(base) < bound_of(plan)
+    return is_proven and net * (net + solved.left_out) < 0
 
 
 def _models_of(base: BaseCase, variant: Prepared) -> _Models | None:
