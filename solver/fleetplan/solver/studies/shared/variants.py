@@ -77,7 +77,7 @@ def as_variant(base: BaseCase, prepared: Prepared, plan: Plan) -> SolvedVariant:
 
 
 def on_one_basis(base: Plan, solved: Sequence[SolvedVariant]) -> list[SolvedVariant]:
-    """The variants of one answer. If one would mislead without the tail, all count it, so that they compare."""
+    """One answer's variants. If one would mislead without the tail, all count it, so that they compare."""
     if not any(_points_the_wrong_way(base, each) for each in solved):
         return list(solved)
     return [
