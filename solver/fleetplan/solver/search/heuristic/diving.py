@@ -11,7 +11,7 @@ from fleetplan.solver.matrix import Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.counts import CountRounder
-from fleetplan.solver.search.heuristic.lp import LONG_HORIZON, MANY_TERMS, WarmLp, fractional, fractionality
+from fleetplan.solver.search.heuristic.lp import MANY_TERMS, WarmLp, fractional, fractionality
 from fleetplan.solver.search.heuristic.neighbourhood import search_between
 from fleetplan.solver.search.heuristic.packing import PackingRows
 from fleetplan.solver.search.heuristic.reduction import Reduction
@@ -21,6 +21,7 @@ from fleetplan.solver.search.interface import Incumbent
 _MOST_CAPPINGS = 4
 _MOST_FREE_PROBES = 200
 _COARSE_WINDOWS = 3
+_LONG_HORIZON = 48  # In periods.
 _BATCH_FROM = 8  # With this many fractional chains, binaries are rounded in batches.
 _BATCH_LOSS = 2e-3  # The share of the objective that rounding a batch may cost.
 _WORTH_POLISHING = 0.004  # The share by which a solution may be dearer than the best, and still be polished.
@@ -144,8 +145,8 @@ class Dive:
             & ~self.reduction.count_ceilings[self.reduction.kept]
         )
         # A long or large problem has so many lots that the errors of coarse rounding even out.
-        is_large = matrix.decision_periods > LONG_HORIZON or matrix.rows.nnz > MANY_TERMS
-        windows = _COARSE_WINDOWS if self.style.is_coarse and is_large else LONG_HORIZON
+        is_large = matrix.decision_periods > _LONG_HORIZON or matrix.rows.nnz > MANY_TERMS
+        windows = _COARSE_WINDOWS if self.style.is_coarse and is_large else _LONG_HORIZON
         width = math.ceil(matrix.decision_periods / windows)
         key = 2 * rank[columns] * (matrix.period.max() + 1) + matrix.period[columns] // width
         order = np.argsort(key, kind="stable")

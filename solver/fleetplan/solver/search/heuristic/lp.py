@@ -17,7 +17,7 @@ from fleetplan.solver.search.pace import count_work
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
-LONG_HORIZON = 48  # In periods.
+_MOST_SIMPLEX_ROWS = 25_000  # With more, an interior point method solves a first LP sooner.
 _ITERATIONS_BETWEEN_CHECKS = 1000
 _MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
@@ -199,8 +199,7 @@ class WarmLp:
 
 def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:
     """A search's first LP, yet to be solved. A large one gets its basis from an interior point method."""
-    # Over a long horizon the simplex method stays the quicker up to a larger size.
-    is_large = len(matrix.row_upper) > MANY_ROWS * (4 if matrix.decision_periods > LONG_HORIZON else 1)
+    is_large = len(matrix.row_upper) > _MOST_SIMPLEX_ROWS
     return WarmLp(matrix, clock, interior_point_basis(matrix, adds_to_last, clock) if is_large else None)
 
 
