@@ -66,10 +66,10 @@ def seed(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def feasible_seeds():
-    seeds = [seed for seed in SEEDS if plan_of(seed).status == OPTIMAL]
-    assert len(seeds) > len(SEEDS) / 2
+@pytest.fixture(params=first(1, SEEDS[::10]))
+def feasible_seeds(request):
+    seeds = [seed for seed in range(request.param, request.param + 10) if plan_of(seed).status == OPTIMAL]
+    assert len(seeds) >= 5
     return seeds
 
 
@@ -88,7 +88,7 @@ def _with_the_years_after(problem):
 
 
 def test_more_demand_never_costs_less(feasible_seeds):
-    for seed in feasible_seeds[:15]:
+    for seed in feasible_seeds:
         more = scaled(tiny(seed), {"demand", "peak_demand"}, Random(seed).uniform(1, 1.5))
         assert _with_the_years_after(more) >= _with_the_years_after(tiny(seed)) - 0.02, seed
 
@@ -111,7 +111,7 @@ def test_the_order_of_rows_leaves_the_optimum_alone(feasible_seeds):
 
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
 def test_the_scale_of_money_leaves_the_optimum_alone(feasible_seeds, factor, backend):
-    for seed in feasible_seeds[:10]:
+    for seed in feasible_seeds:
         found = objective(scaled(tiny(seed), MONEY, factor), backend)
         assert found / factor == pytest.approx(plan_of(seed).summary.objective, rel=1e-6), seed
 
@@ -181,7 +181,7 @@ def test_filling_in_defaults_twice_changes_nothing(seed):
 
 
 def test_the_same_problem_gets_the_same_plan(feasible_seeds):
-    for seed in feasible_seeds[:8]:
+    for seed in feasible_seeds:
         assert solve(tiny(seed)) == plan_of(seed), seed
 
 

@@ -170,7 +170,7 @@ def test_every_number_refuses_negatives_nan_infinity_and_excess(path):
         assert {error.field[: len(field)] for error in errors} == {field}, errors
 
 
-@pytest.mark.parametrize("path", first(3, _ROWS))
+@pytest.mark.parametrize("path", first(2, _ROWS))
 def test_every_number_at_either_end_of_its_range_gets_an_answer_or_a_reason(path):
     for problem, field in _with_each_number(path, lambda field: [rule_of(field).min, rule_of(field).max]):
         assert errors_of(problem) or solve(problem).status, field

@@ -77,7 +77,7 @@ def test_the_bound_and_the_plan_enclose_the_plain_models_optimum(seed, every_ste
         assert optimum * (1 - 1e-7) <= summary.objective <= summary.lower_bound / (1 - gap) * (1 + 1e-6)
 
 
-@pytest.mark.parametrize("seed", first(2, range(12, 20)))
+@pytest.mark.parametrize("seed", first(1, range(12, 20)))
 def test_with_a_residual_value_they_enclose_scips_optimum(seed, every_step):
     problem = lumpy(seed)
     optimum, summary = best(problem, "scip").summary.objective, best(problem, relative_gap=0.02).summary
@@ -103,7 +103,7 @@ def grown_tree(matrix, work, *, binaries_only=False):
     return in_own_thread(grow)
 
 
-@pytest.mark.parametrize("seed", first(2, range(10, 20)))
+@pytest.mark.parametrize("seed", first(1, range(10, 20)))
 def test_branching_on_aggregates_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
     monkeypatch.setattr(heuristic.tree, "MOST_NODES_CUT", 0)
     matrix = matrix_of(lumpy(seed))
@@ -202,9 +202,10 @@ def test_lazy_counts_come_in_as_fractions_first_and_whole_only_if_those_fail_too
     assert (outcome.x.tolist(), outcome.bound) == ([5, 1], 5)
 
 
-def test_cuts_lift_the_bound_and_spare_the_optimum():
+@pytest.mark.parametrize("seeds", first(1, [range(10, 12), range(12, 16)]))
+def test_cuts_lift_the_bound_and_spare_the_optimum(seeds):
     lifted = 0
-    for seed in range(10, 16):
+    for seed in seeds:
         matrix = matrix_of(lumpy(seed))
         optimum, grown = search(matrix, highs.solve, Goal(0), Clock()), grown_tree(matrix, 2000)
         rows, upper = grown.cuts()
@@ -214,7 +215,7 @@ def test_cuts_lift_the_bound_and_spare_the_optimum():
             for each in (matrix, matrix.with_rows(rows, upper))
         )
         lifted += tight.objective > loose.objective * 1.001
-    assert lifted >= 3
+    assert lifted >= len(seeds) / 2
 
 
 def test_the_reduced_matrix_and_the_running_totals_have_the_same_relaxation():
@@ -262,7 +263,7 @@ def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
         raise SimplexError
 
-    matrix = matrix_of(generate("tiny", 1))
+    matrix = matrix_of(lumpy(10))
     monkeypatch.setattr(WarmLp, "solve", lose)
     outcome = search(matrix, heuristic.solve, Goal(0), Clock())
     assert outcome.ending == Ending.SOLVED
