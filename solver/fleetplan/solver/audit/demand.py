@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from fleetplan.solver.audit.facts import Facts, at, menus_of
+from fleetplan.solver.audit.facts import Facts, at
 from fleetplan.v1 import Allocation, Outage, Plan, Workload
 
 
@@ -121,7 +121,7 @@ def _by_block(rows: Iterable[Allocation]) -> defaultdict[tuple[str, str, str], l
 
 
 def _allowance(facts: Facts, workload: Workload) -> float:
-    return facts.problem.policy.rounding_allowance if menus_of(workload) else 0
+    return facts.problem.policy.rounding_allowance if facts.menus[workload.id] else 0
 
 
 def _add_replica_shortfalls(
@@ -138,7 +138,7 @@ def _add_replica_shortfalls(
     traffic.unserved = max(traffic.unserved, traffic.demand * traffic.kept - capacity)
     traffic.missing_buffer = max(max(shortfalls) - traffic.unserved, 0)
     traffic.in_replicas = max(shortfalls) - short
-    traffic.lost_to_rounding = max(traffic.capacity - capacity, 0) if menus_of(workload) else 0
+    traffic.lost_to_rounding = max(traffic.capacity - capacity, 0) if facts.menus[workload.id] else 0
 
 
 def _mean_shortfall(facts: Facts, workload: Workload, rows: dict[str, list[Allocation]], day: Day) -> float:

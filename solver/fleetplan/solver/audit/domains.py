@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from fleetplan.solver.audit.estate import Estate, usable_gpus
-from fleetplan.solver.audit.facts import GPU_TOLERANCE, Facts, Violation, menus_of
+from fleetplan.solver.audit.facts import GPU_TOLERANCE, Facts, Violation
 from fleetplan.v1 import Allocation
 
 
@@ -18,7 +18,7 @@ def check_domains(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> I
         others: Counter[int] = Counter()
         for row in here:
             size = row.gpus_per_replica
-            is_on_menu = (system, size) in menus_of(facts.workloads[row.workload])
+            is_on_menu = (system, size) in facts.menus[row.workload]
             (large if is_on_menu and domain / 2 < size < domain else others)[size] += row.replicas
         if not large:
             continue

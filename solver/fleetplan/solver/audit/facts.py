@@ -71,7 +71,7 @@ def compare_table(
         yield from compare(table, key, row, **expected[key])
 
 
-def menus_of(workload: Workload) -> dict[tuple[str, int], float]:
+def _menu_of(workload: Workload) -> dict[tuple[str, int], float]:
     """A workload's replica sizes: by system and size, a GPU's throughput as a share of the best."""
     return {
         (row.system, row.gpus): row.relative_throughput
@@ -97,7 +97,8 @@ class Facts:
         self.serverless = {offer.id: offer for offer in problem.serverless_offers}
         self.workloads = {workload.id: workload for workload in problem.workloads}
         self.runs = {name: row for name, row in self.workloads.items() if row.HasField("training")}
-        self.has_menus = any(map(menus_of, problem.workloads))
+        self.menus = {workload.id: _menu_of(workload) for workload in problem.workloads}
+        self.has_menus = any(self.menus.values())
         self.blocks = {block.label: block for block in blocks_of(problem.horizon)}
         self.quotes = {quote.id: quote for quote in problem.quotes}
         self.signed_orders = {order.id: order for order in problem.signed_orders}

@@ -15,7 +15,6 @@ from fleetplan.solver.audit.facts import (
     Violation,
     compare,
     compare_table,
-    menus_of,
 )
 from fleetplan.v1 import Allocation, Outage, Plan, PlanStatus, Workload
 
@@ -24,7 +23,7 @@ def check_allocations(facts: Facts, plan: Plan) -> Iterator[Violation]:
     for row in facts.sized(plan):
         yield from _check_allocation(facts, row, {})
     for row in plan.allocations if facts.has_menus else ():
-        yield from _check_allocation(facts, row, menus_of(facts.workloads.get(row.workload, Workload())))
+        yield from _check_allocation(facts, row, facts.menus.get(row.workload, {}))
     placed, sized = (
         Counter(row.SerializeToString() for row in rows if row.workload in facts.runs)
         for rows in (plan.allocations, facts.sized(plan))
