@@ -1,7 +1,7 @@
 """How well the stated P90 of cost holds on fresh futures: `python -m benchmarks.calibration [FILE ...]`.
 
-Each problem gets a growth spread, and is planned over its tree. The plan states one P90, and a stress test of
-it another. Its commitments are then walked through other futures, to count how many pass each.
+Each problem gets a growth spread, and is planned over its tree. Its scenarios have one P90, and a stress test
+states another. The plan's commitments are then walked through other futures, to count those that pass each.
 """
 
 import sys
@@ -33,7 +33,7 @@ def row_for(file, executor):
 
 
 def main(files):
-    print("| Problem | Pass the plan's P90 | Pass the stress test's P90 |\n| --- | ---: | ---: |")
+    print("| Problem | Pass the scenarios' P90 | Pass the stress test's P90 |\n| --- | ---: | ---: |")
     with Processes() as executor:
         for file in files:
             print(row_for(file, executor), flush=True)

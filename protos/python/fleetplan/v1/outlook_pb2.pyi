@@ -349,7 +349,9 @@ Global___ScenarioGroup: _TypeAlias = ScenarioGroup  # noqa: Y015
 
 @_typing.final
 class CostRange(_message.Message):
-    """Costs at some ranks among the scenarios. Each is the cost of one scenario."""
+    """Costs at some ranks among the scenarios. Each is the cost of one scenario, and no forecast: after its
+    last review a scenario knows its path. For percentiles of real futures, use a stress test.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -159,11 +159,10 @@ def _spread(plan: Plan) -> str:
     text = (
         f"Over {count(len(plan.scenarios), 'scenario')}, the net present cost is "
         f"{cost(plan.summary.npv_cost)} on average, and runs from {cost(found.npv_cost.least)} to "
-        f"{cost(found.npv_cost.most)}. P50 is {cost(found.npv_cost.p50)}, and P90 is "
-        f"{cost(found.npv_cost.p90)}."
+        f"{cost(found.npv_cost.most)}."
     )
     if len(plan.scenarios) > 1 and not plan.HasField("stress_test"):
-        text += " A stress test gives a surer P90."
+        text += " A real future can cost more. For a P90, run a stress test."
     cash = [row.summary.capex + row.summary.opex for row in plan.scenarios]
     if cost(min(cash)) != cost(max(cash)):
         end = plan.scenarios[0].periods[-1].period
