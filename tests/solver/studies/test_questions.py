@@ -422,6 +422,17 @@ def test_a_change_of_limits_counts_the_years_after_the_horizon_and_a_change_of_d
     assert (_told(busier.variant), busier.variant.later_difference) == (_exactly(8760), 0)
 
 
+def test_over_scenarios_the_years_after_the_horizon_count_by_their_chances():
+    # With half the demand the hall is large enough already, so more power saves that tail nothing.
+    scenarios = [
+        {"id": "full", "probability": 0.25},
+        {"id": "half", "probability": 0.75, "demand_factor": 0.5},
+    ]
+    problem = _LASTING | {"uncertainty": {"scenarios": scenarios}}
+    (more,) = _what_if(problem, "sites[hall].it_power_kw=200").plan.what_ifs
+    assert more.variant.later_difference == 0.25 * -5 * 87_400
+
+
 def test_each_later_demand_is_compared_over_the_later_years():
     stated = [f"workloads[work].later_demand=[{gpus}]" for gpus in (15, 21, 30)]
     differences = [row.variant.difference for row in _what_if(_LASTING, *stated).plan.what_ifs]

@@ -101,6 +101,7 @@ def _valued(question: Question, base: BaseCase, term: Term, priced: _Priced, bef
     value.variant.CopyFrom(compare_variant(question.formulation, base, priced.solved))
     if value.variant.HasField("difference"):
         value.saving = max(-value.variant.difference, 0.0) + 0.0
-    if math.isfinite(estimate := before - priced.in_fractions - priced.solved.later):
+    estimate = before - priced.in_fractions - priced.solved.later
+    if has_plan(priced.solved.plan) and math.isfinite(estimate):  # With no plan, `later` is not known.
         value.estimated_saving = round(max(estimate, 0), 2)
     return value

@@ -4,7 +4,7 @@ A residual value is measured against a tail that is left nothing. More power, or
 tail cheaper too. So the residual value can fall, and the objective rise, though all of it is a gain.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from google.protobuf.message import Message
 
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.resolve.steps import TailSteps, has_tail
 from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.model.tail.value import ResidualValue
 from fleetplan.solver.pipeline.start import plain_formulation
-from fleetplan.v1 import Problem
+from fleetplan.solver.studies.shared.scenario_parts import Part
+from fleetplan.v1 import Plan, Problem, Tail
 
 _DEMAND = (
     *("id", "demand", "peak_demand", "daily_shape"),
@@ -38,31 +39,30 @@ def same_work_and_prices(before: Problem, after: Problem) -> bool:
     return all(old[key] == new[key] for key in old.keys() & new.keys())
 
 
-def tail_difference(before: Problem, after: Problem) -> float:
+def tail_difference(before: Sequence[Part], after: Sequence[Part]) -> float:
     """What to add to a difference between their objectives, for it to count the tail."""
-    sides = [list(_weighted_inputs(problem)) for problem in (before, after)]
-    every = [inputs for each in sides for _, inputs in each]
+    sides = [[(part, Inputs(part.problem)) for part in parts] for parts in (before, after)]
+    every = [inputs for side in sides for _, inputs in side]
     if not all(map(has_tail, every)):
         return 0.0
     until = max(TailSteps(inputs).last_end for inputs in every)
-    old, new = (sum(chance * _tail_cost(inputs, until) for chance, inputs in each) for each in sides)
+    old, new = (
+        sum(part.probability * _tail_cost(inputs, part.plan, until) for part, inputs in side)
+        for side in sides
+    )
     return new - old
 
 
-def _weighted_inputs(problem: Problem) -> Iterator[tuple[float, Inputs]]:
-    for scenario in problem.uncertainty.scenarios:
-        yield scenario.probability, Inputs(apply_scenario(problem, scenario))
-    if not problem.uncertainty.scenarios:
-        yield 1.0, Inputs(problem)
-
-
-def _tail_cost(inputs: Inputs, until: int) -> float:
-    is_long_enough = TailSteps(inputs).last_end == until
-    formulation = plain_formulation(inputs) if is_long_enough else formulate(inputs, Leeway(tail_until=until))
-    residual = formulation.residual
-    assert residual
+def _tail_cost(inputs: Inputs, plan: Plan, until: int) -> float:
+    """What a tail that ends then costs with nothing left. A plan may state that, which saves formulating."""
+    tail: Tail | ResidualValue | None = plan.tail
+    if TailSteps(inputs).last_end != until:
+        tail = formulate(inputs, Leeway(tail_until=until)).residual
+    elif not plan.HasField("tail"):
+        tail = plain_formulation(inputs).residual
+    assert tail
     discount = float(inputs.discount(np.array(inputs.horizon)))
-    return residual.cost_with_nothing_left * discount - residual.opening_value_in_use
+    return tail.cost_with_nothing_left * discount - tail.opening_value_in_use
 
 
 def _fixed_terms(problem: Problem) -> dict[tuple[str, ...], Any]:

@@ -22,6 +22,7 @@ from fleetplan.solver.search.warm_start import complete_decisions
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.containment import never_cheaper
 from fleetplan.solver.studies.shared.question import BaseCase
+from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.solver.studies.shared.tail_difference import same_work_and_prices, tail_difference
 from fleetplan.v1 import Plan
 
@@ -62,15 +63,19 @@ def solve_variant(
     """Solve a variant from the base plan, within so many seconds."""
     if cancel.is_set():
         return SolvedVariant(stopped_unstarted(variant.prepared))
-    models = _models_of(base, variant.prepared)
-    later, left_out = _in_the_tail(base, variant.prepared)
-    return replace(_solved(base, seconds, variant, models, cancel, later), left_out=left_out)
+    if models := _models_of(base, variant.prepared):
+        return _solved_plainly(base, seconds, variant, models, cancel)
+    plan = solve(variant.prepared, start=base.start, deadline=time.monotonic() + seconds, cancel=cancel)
+    if not (has_plan(base.plan) and has_plan(plan)):
+        return SolvedVariant(plan, variant.eases, variant.tightens)
+    later, left_out = _in_the_tail(base, variant.prepared, plan)
+    return SolvedVariant(plan, variant.eases, variant.tightens, later=later, left_out=left_out)
 
 
 def as_variant(base: BaseCase, prepared: Prepared, plan: Plan) -> SolvedVariant:
     """A plan that was made on its own, with what `solve_variant` would know of its problem and the base's."""
     models = _models_of(base, prepared)
-    later, left_out = _in_the_tail(base, prepared)
+    later, left_out = _in_the_tail(base, prepared, plan)
     eases = models is not None and never_cheaper(models.base, models.variant, later)
     tightens = models is not None and never_cheaper(models.variant, models.base, -later)
     return SolvedVariant(plan, eases, tightens, later=later, left_out=left_out)
@@ -86,11 +91,11 @@ def on_one_basis(base: Plan, solved: Sequence[SolvedVariant]) -> list[SolvedVari
     ]
 
 
-def _in_the_tail(base: BaseCase, variant: Prepared) -> tuple[float, float]:
+def _in_the_tail(base: BaseCase, variant: Prepared, plan: Plan) -> tuple[float, float]:
     """The difference in the tail, as `later` and as `left_out`. A change of work or prices leaves it out."""
-    problems = base.prepared.problem, variant.problem
-    difference = tail_difference(*problems)
-    return (difference, 0.0) if same_work_and_prices(*problems) else (0.0, difference)
+    before, after = base.prepared.problem, variant.problem
+    difference = tail_difference(parts_of(before, base.plan), parts_of(after, plan))
+    return (difference, 0.0) if same_work_and_prices(before, after) else (0.0, difference)
 
 
 def _points_the_wrong_way(base: Plan, solved: SolvedVariant) -> bool:
@@ -112,18 +117,12 @@ def _models_of(base: BaseCase, variant: Prepared) -> _Models | None:
     return _Models(*(formulated(Inputs(each.problem), base.start) for each in (base.prepared, variant)))
 
 
-def _solved(
-    base: BaseCase,
-    seconds: float,
-    variant: VariantProblem,
-    models: _Models | None,
-    cancel: threading.Event,
-    later: float,
+def _solved_plainly(
+    base: BaseCase, seconds: float, variant: VariantProblem, models: _Models, cancel: threading.Event
 ) -> SolvedVariant:
+    """A variant that has no scenarios. It may share a bound or a plan with the base."""
+    later, left_out = _in_the_tail(base, variant.prepared, Plan())
     deadline = time.monotonic() + seconds
-    if models is None:
-        plan = solve(variant.prepared, start=base.start, deadline=deadline, cancel=cancel)
-        return SolvedVariant(plan, variant.eases, variant.tightens, later=later)
     eases, tightens = variant.eases, variant.tightens
     if not (eases or tightens):
         eases = never_cheaper(models.base, models.variant, later)
@@ -132,7 +131,7 @@ def _solved(
     plan = solve(variant.prepared, start=start, deadline=deadline, cancel=cancel)
     clock = Clock(deadline, deadline, cancel)
     in_base = _in_base(base, models.base, plan, clock) if has_plan(plan) else None
-    return SolvedVariant(plan, eases, tightens, in_base, later)
+    return SolvedVariant(plan, eases, tightens, in_base, later, left_out)
 
 
 def with_best_known(base: BaseCase, solved: Iterable[SolvedVariant]) -> BaseCase:

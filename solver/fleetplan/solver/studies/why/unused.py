@@ -118,7 +118,7 @@ def force(
     confirmed = factor if cost <= target else None
     half = _forced(base, unused, 0.5)
     for _ in range(_MOST_SOLVES):
-        if confirmed == 1 or cancel.is_set() or not has_plan(plan):
+        if confirmed == 1 or cancel.is_set():
             break
         if (slope := 2 * (_cost_of(forced, plan) - _cost_of(half, plan))) <= 0:
             break
@@ -129,7 +129,10 @@ def force(
         factor = even
         cheaper = _forced(base, unused, factor)
         plan = solve(cheaper, start=replace(base.start, plan=plan), deadline=deadline, cancel=cancel)
-        cost = objective_of(plan) + tail_difference(base.prepared.problem, cheaper.problem)
+        if not has_plan(plan):
+            break
+        later = tail_difference(parts_of(base.prepared.problem, base.plan), parts_of(cheaper.problem, plan))
+        cost = objective_of(plan) + later
         confirmed = factor if cost <= target else confirmed
     if not confirmed or confirmed == _LEAST_FACTOR:  # A price of next to nothing is no answer.
         return solved, None
