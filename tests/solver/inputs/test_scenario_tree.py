@@ -99,6 +99,8 @@ def test_the_audit_finds_a_scenario_that_acts_on_what_it_cannot_know_yet(tree):
     plan.scenarios[1].ClearField("orders")
     (violation,) = audit_scenarios(filled, plan)
     assert violation.description.startswith("The orders of 'hit' and 'flop' differ in 2027-Q2")
+    assert not audit_scenarios(filled, plan, revocable=("rack", ""))
+    assert audit_scenarios(filled, plan, revocable=("rack", "another quote")) == [violation]
 
 
 def test_the_audit_finds_an_outlook_that_misstates_the_groups(tree):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
@@ -17,17 +18,30 @@ _MEANS = (
 )
 
 
-def audit_scenarios(problem: Problem, plan: Plan) -> list[Violation]:
+def audit_scenarios(
+    problem: Problem, plan: Plan, revocable: tuple[str, str] | None = None
+) -> list[Violation]:
+    """`revocable` is a system and a quote whose orders are no commitments, so scenarios may part on them."""
     scenarios = [(row.id, row.probability) for row in problem.uncertainty.scenarios]
     if [(row.id, row.probability) for row in plan.scenarios] != scenarios:
         return [Misstatement("scenarios", "The plan's scenarios are not those of the problem.")]
     facts = Facts(problem)
+    binding = _without_orders(plan, *revocable) if revocable else plan
     return [
-        *_check_commitments(facts, plan),
-        *_check_nonanticipativity(facts, plan),
+        *_check_commitments(facts, binding),
+        *_check_nonanticipativity(facts, binding),
         *_check_summary(problem, plan),
         *_check_distribution(plan),
     ]
+
+
+def _without_orders(plan: Plan, system: str, quote: str) -> Plan:
+    rest = deepcopy(plan)
+    for orders in (rest.orders, *(scenario.orders for scenario in rest.scenarios)):
+        kept = [order for order in orders if (order.system, order.quote) != (system, quote)]
+        del orders[:]
+        orders.extend(kept)
+    return rest
 
 
 def _check_commitments(facts: Facts, plan: Plan) -> Iterator[Violation]:

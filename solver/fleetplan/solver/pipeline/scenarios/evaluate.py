@@ -52,7 +52,8 @@ def evaluate_scenarios(
     ]
     if violations:
         return Plan(), violations
-    stated = formulate(Inputs(forecast), replace(leeway or Leeway(), holding=chosen[0]), with_tail=False)
+    leeway = leeway or Leeway()
+    stated = formulate(Inputs(forecast), replace(leeway, holding=chosen[0]), with_tail=False)
     plan = commitments_in(stated, columns_of(stated, chosen[0]), uncertainty.commit_periods)
     # They are read again, so as not to count on a discount that only one scenario's later orders earn.
     plan = commitments_in(stated, columns_of(stated, plan), uncertainty.commit_periods)
@@ -68,7 +69,7 @@ def evaluate_scenarios(
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)
     write_bound(plan.summary, bound)
     plan.warnings.extend(_merged(finished))
-    return plan, audit_scenarios(prepared.problem, plan)
+    return plan, audit_scenarios(prepared.problem, plan, leeway.revocable)
 
 
 def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulation]:

@@ -105,10 +105,7 @@ class ScenarioSolve(AuditedSolve):
 
     def _priced(self, joint: JointModel, decisions: Plan, bound: float) -> Evaluated:
         formulations = in_time(joint.formulations, self.timetable.check_finishing)
-        plan, violations = evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
-        if joint.leeway.revocable:  # The problem gives no such right, so the audit finds the scenarios apart.
-            violations = [each for each in violations if each.rule != "uncertainty"]
-        return plan, violations
+        return evaluate_scenarios(self.prepared, formulations, decisions, bound, joint.leeway)
 
     def _diagnose(self, goal: Goal, attempt: Attempt) -> tuple[Plan, bool]:
         """Confirm "infeasible" by a scenario that fails alone, or by a closest plan that falls short."""
