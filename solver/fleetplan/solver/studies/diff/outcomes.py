@@ -1,17 +1,18 @@
 """The decisions and the costs in which two plans differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
 from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
 from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.studies.diff.sides import Side
+from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.solver.studies.shared.series import keep_rows, resized
-from fleetplan.solver.studies.shared.single_scenario import PlainCase, in_scenario, priced
+from fleetplan.solver.studies.shared.single_scenario import PlainCase, priced
 from fleetplan.v1 import CostDiff, DecisionDiff, DiscountKind, LedgerCategory, Plan, Quote, VolumeDiscount
 
 _UNITS = {"units": "units", "gpus": "GPUs", "pods": "pods", "": ""}
@@ -76,23 +77,16 @@ def _costs(side: Side, labels: list[str], context: RunContext) -> dict[LedgerCat
     costs: defaultdict[LedgerCategory.ValueType, float] = defaultdict(float)
     first, periods = calendar.index(labels[0]), calendar.index(labels[-1]) + 1
     growth = (1 + side.prepared.problem.finance.discount_rate) ** (first * calendar.months / 12)
-    for probability, plain in _weighted_plans(side):
-        plan = plain.plan
-        if periods < calendar.periods or not plan.ledger:
-            plan = priced(side.prepared, _ended(plain, periods), context, f"{side.name}.plan").plan
-        for line in plan.ledger:
+    assert side.plan
+    for probability, problem, plan in parts_of(side.prepared.problem, side.plan):
+        ledger = plan.ledger
+        if periods < calendar.periods or not ledger:
+            ended = _ended(PlainCase(without_uncertainty(problem), plan), periods)
+            ledger = priced(side.prepared, ended, context, f"{side.name}.plan").plan.ledger
+        for line in ledger:
             if calendar.index(line.period) >= first:
                 costs[line.category] += probability * growth * line.present_value
     return costs
-
-
-def _weighted_plans(side: Side) -> Iterator[tuple[float, PlainCase]]:
-    assert side.plan
-    if not side.plan.scenarios:
-        yield 1, in_scenario(side.prepared, side.plan, None)
-        return
-    for scenario in side.prepared.problem.uncertainty.scenarios:
-        yield scenario.probability, in_scenario(side.prepared, side.plan, scenario)
 
 
 def _ended(plain: PlainCase, periods: int) -> PlainCase:

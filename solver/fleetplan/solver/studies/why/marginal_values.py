@@ -33,9 +33,13 @@ class LimitIncrease:
 
     description: str
     subject: str
-    settings: list[str]
+    amounts: dict[str, float]  # What is added, by the path of the field.
     fullness: float  # The most that the plan takes of any limit raised.
     estimate: float | None = None
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"{field}+={amount:.15g}" for field, amount in self.amounts.items()]
 
 
 def limit_increases(filled: Problem, plan: Plan, clock: Clock) -> list[LimitIncrease]:
@@ -48,16 +52,15 @@ def limit_increases(filled: Problem, plan: Plan, clock: Clock) -> list[LimitIncr
         if alike and clock.expired():
             break
         for step in _increases_in(part.problem, part.plan, clock):
-            alike[tuple(each.partition("+=")[0] for each in step.settings)].append((part.probability, step))
+            alike[tuple(step.amounts)].append((part.probability, step))
     steps = [_with_scenarios_caps(filled, _mean(each)) for each in alike.values()]
     return sorted(steps, key=lambda step: (-(step.estimate or 0), -step.fullness))
 
 
 def _with_scenarios_caps(filled: Problem, step: LimitIncrease) -> LimitIncrease:
     """The step of a cloud offer's cap, with a setting for each scenario that gives its own."""
-    field, _, amount = step.settings[0].partition("+=")
     for path, offer in rows_of(filled, "cloud_offers"):
-        if field == by_id(filled, f"{path}.max_gpus"):
+        if (field := by_id(filled, f"{path}.max_gpus")) in step.amounts:
             fields = [field] if offer.max_gpus else []
             for index, scenario in enumerate(filled.uncertainty.scenarios):
                 fields += [
@@ -65,7 +68,7 @@ def _with_scenarios_caps(filled: Problem, step: LimitIncrease) -> LimitIncrease:
                     for place, own in enumerate(scenario.cloud_offers)
                     if own.id == offer.id and own.max_gpus
                 ]
-            return replace(step, settings=[f"{each}+={amount}" for each in fields])
+            return replace(step, amounts=dict.fromkeys(fields, step.amounts[field]))
     return step
 
 
@@ -119,7 +122,7 @@ def _increase(problem: Problem, rise: dict[Lever, float], x: Floats) -> LimitInc
     return LimitIncrease(
         f"{subject}, +{more} with racks and cooling" if others else f"{title}, +{more}",
         subject,
-        [f"{by_id(problem, each.field)}+={by:.15g}" for each, by in rise.items()],
+        {by_id(problem, each.field): by for each, by in rise.items()},
         max(float(np.max(share)) for share in shares),
     )
 
