@@ -65,6 +65,10 @@ SavedPlan = Annotated[
 # How to solve.
 Gap = Annotated[float | None, option("G", "Stop once proven this close to the best.  [default: 0.005]")]
 TimeLimit = Annotated[float | None, option("SECONDS", "Stop searching after this long.  [default: 60]")]
+PlanTimeLimit = Annotated[
+    float | None,
+    option("SECONDS", "Stop searching after this long.  [default: 60, or with --compare 60 for each solve]"),
+]
 StudyTimeLimit = Annotated[
     float | None, option("SECONDS", "The time for all solves together.  [default: 3600, and 60 for each]")
 ]

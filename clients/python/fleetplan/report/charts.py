@@ -55,12 +55,12 @@ class BarChart(NamedTuple):
 
 
 class FanChart(NamedTuple):
-    """The 1st, 10th, 50th, 90th and 99th percentiles over periods, and perhaps a line to compare with."""
+    """Two bands around a middle line, over periods, and perhaps a line to compare with."""
 
     title: str
     unit: str
     periods: Sequence[str]
-    percentiles: Mapping[int, Sequence[float]]
+    lines: Mapping[str, Sequence[float]]  # Five, by name, from the lowest to the highest.
     reference: ChartSeries | None = None
     is_money: bool = False
 

@@ -167,7 +167,9 @@ class FirmnessCase(_message.Message):
     name: _builtins.str
     """What is different, in words."""
     verdict: _questions_pb2.Verdict.ValueType
-    """`VERDICT_FEASIBLE` if it has a plan, and else `VERDICT_INFEASIBLE` or `VERDICT_UNKNOWN`."""
+    """`VERDICT_FEASIBLE` or `VERDICT_INFEASIBLE`, by whether it has a plan. `VERDICT_UNKNOWN` if time
+    ran out, with what is signed now held or without.
+    """
     regret: _builtins.float
     """How much more it costs to have signed as planned than to have known. Unset if what is signed
     leaves no plan.

@@ -20,7 +20,7 @@ class PlanCommand(WritesFiles, CallsServer):
     saved: flags.SavedPlan = None
     server: flags.Server = None
     gap: flags.Gap = None
-    time_limit: flags.TimeLimit = None
+    time_limit: flags.PlanTimeLimit = None
     backend: flags.Backend = "highs"
     best_effort: flags.BestEffort = False
     compare: Annotated[bool, switch("--compare", "Set rules of thumb beside the plan.")] = False

@@ -35,7 +35,8 @@ _ACTIONS = {
     "build": ("builds", _BUILD),
     "rent": ("rentals", _RENT),
 }
-_ACTIONS_WITH_OWN_SHEETS = ("contract", "addpower", "install", "defer", "cancel", "retire", "leave")
+# These follow from other rows, or have sheets of their own.
+_ACTIONS_TO_PASS_OVER = ("adopt", "contract", "addpower", "install", "defer", "cancel", "retire", "leave")
 _WHOLE_PLAN_SHEETS = ("periods", "scenarios", "cashflow")  # A whole plan has one beside its summary.
 # What a column `status` may say of a row.
 _GOING_AHEAD = (
@@ -121,7 +122,7 @@ class DecisionSheets:
     ) -> tuple[DecisionTable, Row, dict[str, int]] | None:
         lead = first(row)
         action = row.get(names["action"], lead._replace(text=""))
-        if normalized(lead.text) == "total" or normalized(action.text) in _ACTIONS_WITH_OWN_SHEETS:
+        if normalized(lead.text) == "total" or normalized(action.text) in _ACTIONS_TO_PASS_OVER:
             return None
         if normalized(action.text) not in _ACTIONS:
             description = f"{quoted(action.text)} is no action. Use Order, Lease, Build or Rent."

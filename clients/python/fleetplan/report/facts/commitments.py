@@ -12,7 +12,16 @@ from fleetplan.v1.futures import future_plan
 
 ORDERS = ("Order", "Lease")
 CHANGES = ("Defer", "Cancel", "Retire", "Leave")
-ACTIONS = (*ORDERS, "Build", "Contract", "Add power", "Install", "Rent", *CHANGES)  # As they are listed.
+ACTIONS = (
+    *ORDERS,
+    "Adopt",
+    "Build",
+    "Contract",
+    "Add power",
+    "Install",
+    "Rent",
+    *CHANGES,
+)  # As they are listed.
 _CAPEX = ("Order", "Build", "Add power", "Install")
 _LEAST_CONTRACT = 1  # Less is left by rounding.
 
@@ -50,7 +59,7 @@ class Commitment(NamedTuple):
 def commitments(plan: Plan) -> list[Commitment]:
     """Every commitment, by the period in which it is signed, and then by action, hour and value."""
     rows = [*map(_order, plan.orders), *_works(plan), *map(_rental, plan.rentals)]
-    rows += [*_contracts(plan, rows), *_changes(plan)]
+    rows += [*_contracts(plan, rows), *_adoptions(plan), *_changes(plan)]
     return sorted(rows, key=lambda row: (row.start, ACTIONS.index(row.action), row.block, -row.value))
 
 
@@ -152,6 +161,15 @@ def _contracts(plan: Plan, others: list[Commitment]) -> Iterator[Commitment]:
             yield Commitment(
                 period.period, "Contract", round(rent, 2), place, details="least rent of the term"
             )
+
+
+def _adoptions(plan: Plan) -> Iterator[Commitment]:
+    """The one-time costs that the first orders of new systems bring with them."""
+    ordered = {(row.order_period, row.system) for row in plan.orders}
+    # All scenarios agree on the orders that are commitments.
+    for line in (plan.scenarios[0] if plan.scenarios else plan).ledger:
+        if line.memo == "adoption" and (line.period, line.system) in ordered:
+            yield Commitment(line.period, "Adopt", line.amount, details=line.system)
 
 
 def _changes(plan: Plan) -> Iterator[Commitment]:

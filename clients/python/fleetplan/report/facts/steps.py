@@ -9,14 +9,14 @@ from fleetplan.v1 import Plan
 
 
 def steps(plan: Plan, *, priced: bool = False) -> list[str]:
-    """A clause for each step. Orders and builds always have their price, and with `priced` all steps do."""
+    """A clause for each step. Orders, adoptions and builds have their price, and with `priced` all do."""
     now = plan.horizon.start
     signed = commitments(plan)
     clauses = list(_first_orders(plan, [row for row in signed if row.action in ORDERS]))
     for rows, clause in _other_steps(plan, [row for row in signed if row.start == now]):
         value = sum(row.value for row in rows)
         link = "at a cost of" if rows[0].action in CHANGES else "for"
-        has_price = value and (priced or rows[0].action == "Build")
+        has_price = value and (priced or rows[0].action in ("Adopt", "Build"))
         clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
         clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
@@ -61,6 +61,7 @@ def _other_steps(plan: Plan, now: Sequence[Commitment]) -> Iterator[tuple[list[C
         details = listing([row.details for row in rows], most=3)
         old_sites = listing([replaced.get(row.place, "") for row in rows], most=3)
         clauses = {
+            "Adopt": f"adopt {details}",
             "Build": f"start building {places}",
             "Retrofit": f"start retrofitting {old_sites}",
             "Contract": f"commit to the least rent of {places}",

@@ -97,14 +97,15 @@ def _two_lines(heading: str) -> tuple[str, str]:
 
 def _fan(fan: FanChart, currency: str) -> list[str]:
     """A bar for each of a few periods, at even steps back from the last."""
-    key = "Key: - is P1 to P99, = and the figures are P10 to P90, o is P50"
-    percentile = fan.percentiles
-    layers = [("-", percentile[1], percentile[99]), ("=", percentile[10], percentile[90])]
+    line = fan.lines
+    lowest, low, middle, high, highest = line
+    key = f"Key: - is {lowest} to {highest}, = and the figures are {low} to {high}, o is {middle}"
+    layers = [("-", line[lowest], line[highest]), ("=", line[low], line[high])]
     if fan.reference:
         key += f", | is {fan.reference.label.lower()}"
         reference = [value or 0 for value in fan.reference.values]
         layers.append(("|", reference, reference))
-    layers.append(("o", percentile[50], percentile[50]))
+    layers.append(("o", line[middle], line[middle]))
     peak = max(max(highs) for _, _, highs in layers)
     if peak <= 0:
         return []
@@ -116,8 +117,8 @@ def _fan(fan: FanChart, currency: str) -> list[str]:
         for mark, *ends in layers:
             first, last = (round(max(end[period], 0) / peak * (_FAN_WIDTH - 1)) for end in ends)
             bar[first : last + 1] = mark * (last + 1 - first)
-        low, high = (in_words(percentile[rank][period], cell_type, currency) for rank in (10, 90))
-        rows.append((fan.periods[period], "".join(bar), f"{low} to {high}"))
+        figures = (in_words(line[name][period], cell_type, currency) for name in (low, high))
+        rows.append((fan.periods[period], "".join(bar), " to ".join(figures)))
     return layout.table("<<>", rows) + layout.paragraph(key, INDENT)
 
 

@@ -126,7 +126,7 @@ def _capacity(plan: Plan) -> Table:
         column.share("Utilization", utilization, Medium.WORKBOOK),
         column.number("Unserved demand", media=Medium.WORKBOOK),
         column.number("Missing buffer", media=Medium.WORKBOOK),
-        column.number("Lost to rounding", lambda row: row.lost_to_rounding or None, Medium.WORKBOOK),
+        column.decimal("Lost to rounding", lambda row: row.lost_to_rounding or None),
         column.text("GPUs that serve it (replicas x GPUs)", gpus),
     ]
     rows = sorted(plan.coverage, key=lambda row: row.workload)

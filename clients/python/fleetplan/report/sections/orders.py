@@ -177,7 +177,7 @@ def _timeline(plan: Plan, signed: list[Commitment]) -> Charts:
     """A band for works, and one for each system, owned or rented."""
     calendar, series = Calendar.of(plan.horizon), PlanSeries(plan)
     bands = []
-    if works := [row for row in signed if not row.system and row.action != "Contract"]:
+    if works := [row for row in signed if not row.system and row.action not in ("Adopt", "Contract")]:
         name = "Site builds" if all(row.action == "Build" for row in works) else "Works, changes"
         bands.append((name, DARK, _bars(works, calendar)))
     of_systems = [row for row in signed if row.system]

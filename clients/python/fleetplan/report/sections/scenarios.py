@@ -21,7 +21,8 @@ _FORESIGHT = (
     "such foresight."
 )
 _MOST_BRANCHES = 13  # In a page: the first two reviews of a tree that branches three ways.
-_FANS = (1, 10, 50, 90, 99)
+# A few scenarios are too smooth to stand for the percentiles of real futures.
+_FAN_LINES = {"lowest": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "highest": 1}
 
 
 def sections(plan: Plan) -> list[Section]:
@@ -93,13 +94,16 @@ def _fans(plan: Plan) -> list[FanChart]:
     ]
     cash = [list(accumulate(row.capex + row.opex for row in scenario.periods)) for scenario in plan.scenarios]
 
-    def percentiles(paths: Sequence[Sequence[float]]) -> dict[int, list[float]]:
+    def lines(paths: Sequence[Sequence[float]]) -> dict[str, list[float]]:
         by_period = list(zip(*paths, strict=True))
-        return {rank: [quantile(values, chances, rank / 100) for values in by_period] for rank in _FANS}
+        return {
+            name: [quantile(values, chances, share) for values in by_period]
+            for name, share in _FAN_LINES.items()
+        }
 
     return [
-        FanChart("The fleet, over the scenarios", "GPUs owned and rented", labels, percentiles(fleets)),
-        FanChart("Cash paid so far", plan.currency_code, labels, percentiles(cash), is_money=True),
+        FanChart("The fleet, over the scenarios", "GPUs owned and rented", labels, lines(fleets)),
+        FanChart("Cash paid so far", plan.currency_code, labels, lines(cash), is_money=True),
     ]
 
 

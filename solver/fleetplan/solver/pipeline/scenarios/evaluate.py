@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, percent, quoted
 from fleetplan.solver.audit import Violation
 from fleetplan.solver.audit.scenarios import audit_scenarios
@@ -87,7 +88,8 @@ def _finished(prepared: Prepared, scenario: Scenario, formulation: Formulation, 
     add_remarks(formulation, plan, prepared.assumptions, prepared.estimates)
     part = scenario_plan(plan, scenario.id, scenario.probability)
     part.shortfall, part.buffer_shortfall = shortfalls_of(formulation.inputs, plan)
-    return part, list(plan.warnings), []
+    # The commitments are priced without the discounts that later orders may earn, so they promise nothing.
+    return part, [each for each in plan.warnings if each.code != WarningCode.VOLUME_PROMISE], []
 
 
 def _merged(finished: Sequence[_Finished]) -> Iterator[Diagnostic]:

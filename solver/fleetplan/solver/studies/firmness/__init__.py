@@ -69,9 +69,9 @@ def write_firmness(question: Question, base: BaseCase, plan: Plan, context: RunC
             lines[task].waiting.CopyFrom(compare_variant(question.formulation, base, result))
             cut_short |= result.cut_short
         elif isinstance(task, WrongProblem) and isinstance(result, _PlannedTwice):
-            plan.firmness.cases.append(_case(base, task, result))
+            plan.firmness.cases.append(case := _case(base, task, result))
             cut_short |= any(map(was_interrupted, result))
-            if has_plan(result.free):
+            if case.verdict == Verdict.VERDICT_FEASIBLE:
                 _note_cuts(lines, task.name, base.plan if _is_as_good(base, result) else result.free)
     plan.firmness.lines.extend(lines.values())
     if cut_short or context.cancel.is_set():
@@ -120,8 +120,10 @@ def _case(base: BaseCase, wrong: WrongProblem, plans: _PlannedTwice) -> Firmness
         is_infeasible = free.status == PlanStatus.PLAN_STATUS_INFEASIBLE
         case.verdict = Verdict.VERDICT_INFEASIBLE if is_infeasible else Verdict.VERDICT_UNKNOWN
         case.description = " ".join(row.description for row in free.conflicts)
-    elif not has_plan(held):
+    elif held.status == PlanStatus.PLAN_STATUS_INFEASIBLE:
         case.description = " ".join(row.description for row in held.conflicts)
+    elif not has_plan(held):
+        case.verdict = Verdict.VERDICT_UNKNOWN
     else:
         case.regret = round(objective_of(held) - objective_of(free), 2)
         before, after = (plan.summary.capex + plan.summary.opex for plan in (base.plan, held))

@@ -69,7 +69,7 @@ def _tooltips(axes: Axes, chart: BarChart | FanChart | ScatterChart) -> Iterator
     if isinstance(chart, BarChart):
         series = [(each.label, each.values) for each in (*chart.bars, *chart.lines)]
     else:
-        series = [(f"P{rank}", values) for rank, values in chart.percentiles.items()]
+        series = list(chart.lines.items())
         series += [(chart.reference.label, chart.reference.values)] if chart.reference else []
     left, right = axes.get_xlim()
     for x, period in enumerate(chart.periods):
@@ -135,11 +135,14 @@ def _draw_bars(axes: Axes, chart: BarChart) -> None:
 def _draw_fan(axes: Axes, fan: FanChart) -> None:
     # A lone period is drawn as a level stretch, since a point has no area.
     places, repeats = (list(range(len(fan.periods))), 1) if len(fan.periods) > 1 else ([-0.5, 0.5], 2)
-    line = {rank: list(values) * repeats for rank, values in fan.percentiles.items()}
-    axes.fill_between(places, line[1], line[99], color=_OUTER_BAND, linewidth=0, label="P1 to P99")
-    axes.fill_between(places, line[10], line[90], color=_INNER_BAND, linewidth=0, label="P10 to P90")
-    axes.plot(places, line[50], label="P50", **_stroked(LINE))
-    peak = max(line[99])
+    line = {name: list(values) * repeats for name, values in fan.lines.items()}
+    lowest, low, middle, high, highest = line
+    for lower, upper, colour in ((lowest, highest, _OUTER_BAND), (low, high, _INNER_BAND)):
+        axes.fill_between(
+            places, line[lower], line[upper], color=colour, linewidth=0, label=f"{lower} to {upper}"
+        )
+    axes.plot(places, line[middle], label=middle, **_stroked(LINE))
+    peak = max(line[highest])
     if fan.reference:
         reference = [value or 0 for value in fan.reference.values] * repeats
         axes.plot(places, reference, label=fan.reference.label, **_stroked(fan.reference.look))

@@ -13,7 +13,7 @@ _WIDTH, _HEIGHT = 640, 340  # Pixels
 _DATA = "Chart data"
 _ROWS_PER_CHART = 18
 _FONT = {"size": 9, "color": MUTED}
-_FAN_LINES = {10: Look(MID.colour), 50: charts.LINE, 90: Look(MID.colour), 99: Look(MID.colour, dashed=True)}
+_FAN_LOOKS = (Look(MID.colour), charts.LINE, Look(MID.colour), Look(MID.colour, dashed=True))
 _PATTERNS = {  # LibreOffice draws the plain horizontal and vertical ones on white.
     "/": "light_upward_diagonal",
     ".": "percent_10",
@@ -113,7 +113,9 @@ class ChartWriter:
 def _as_bars(chart: BarChart | FanChart | Tornado) -> BarChart:
     """A chart's figures as bars and lines."""
     if isinstance(chart, FanChart):
-        lines = [ChartSeries(f"P{rank}", look, chart.percentiles[rank]) for rank, look in _FAN_LINES.items()]
+        _, *above_the_lowest = chart.lines
+        looks = zip(above_the_lowest, _FAN_LOOKS, strict=True)
+        lines = [ChartSeries(name, look, chart.lines[name]) for name, look in looks]
         return BarChart(
             chart.title, chart.unit, chart.periods, [], [*lines, *filter(None, [chart.reference])]
         )

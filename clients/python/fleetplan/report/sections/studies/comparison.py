@@ -39,7 +39,9 @@ def findings(plan: Plan) -> list[Section]:
         column.text("Plan", _name),
         column.text("Result", _result, marked="infeasible"),
         column.money("Net present cost", "npv_cost"),
-        column.money("Lowest", lambda row: row.npv_costs.least if row.HasField("npv_costs") else None),
+        column.money(
+            "Lowest", lambda row: row.npv_costs.least if row.HasField("npv_costs") else None, Medium.FILES
+        ),
         column.money("Highest", lambda row: row.npv_costs.most if row.HasField("npv_costs") else None),
         column.money("With penalties", lambda row: optional(row, "objective") if has_penalties else None),
         column.money("Capex"),
@@ -50,7 +52,15 @@ def findings(plan: Plan) -> list[Section]:
     ]
     note = f"{_NOTE} {_OVER_SCENARIOS}" if any(row.HasField("npv_costs") for row in rows) else _NOTE
     table = Table(
-        "", rows, columns, intro=verdict(plan), note=note, most=40, key_columns=1, sheet="Comparison"
+        "",
+        rows,
+        columns,
+        intro=verdict(plan),
+        note=note,
+        most=40,
+        key_columns=1,
+        clip_keys=False,
+        sheet="Comparison",
     )
     return [
         Section("Against other ways to plan", [table], anchor="comparison", sheet="Comparison", in_paper=True)
@@ -73,7 +83,11 @@ def verdict(plan: Plan) -> str:
     """What the best plan saves over the given one, and over the best rule of thumb."""
     rivals = _rivals(plan)
     sentences = [_saving(plan, row, over) for over, row in rivals.items()]
-    if all(row.approach == Approach.APPROACH_GIVEN for row in rivals.values()):
+    if _lacks_a_rule(plan):
+        sentences.append(
+            "Time ran out for a rule of thumb, so the saving over the best of them is not known."
+        )
+    elif all(row.approach == Approach.APPROACH_GIVEN for row in rivals.values()):
         sentences.append("No rule of thumb gives a plan.")
     return " ".join(sentences)
 
@@ -85,12 +99,19 @@ def headline(plan: Plan) -> str:
     return f"It saves {' and '.join(savings)}." if savings and not wording.is_given(plan) else ""
 
 
+def _lacks_a_rule(plan: Plan) -> bool:
+    """Whether a rule of thumb has neither a plan nor a limit that it breaks. It may be the best of them."""
+    rules = [row for row in plan.evaluation.comparison if row.approach in _RULES_OF_THUMB]
+    return any(not (row.HasField("objective") or row.infeasible) for row in rules)
+
+
 def _rivals(plan: Plan) -> dict[str, ComparedPlan]:
     """The given plan and the best rule of thumb, if they keep every limit, by what a sentence calls them."""
     rows = [row for row in plan.evaluation.comparison if row.HasField("saving")]
     given = next((row for row in rows if row.approach == Approach.APPROACH_GIVEN), None)
     rivals = {"your plan": given} if given else {}
-    if rules := [row for row in rows if row.approach in _RULES_OF_THUMB]:
+    rules = [row for row in rows if row.approach in _RULES_OF_THUMB]
+    if rules and not _lacks_a_rule(plan):
         best = min(rules, key=lambda row: row.objective)
         rivals[f"the best rule of thumb ({uncapitalized(_name(best))})"] = best
     return rivals

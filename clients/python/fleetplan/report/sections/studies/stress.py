@@ -220,7 +220,9 @@ def _fans(plan: Plan) -> list[FanChart]:
     fans = []
     for measure, (title, unit) in _FANS.items():
         if rows := by_measure[measure]:
-            percentiles = {rank: [getattr(row, f"p{rank}") for row in rows] for rank in (1, 10, 50, 90, 99)}
+            percentiles = {
+                f"P{rank}": [getattr(row, f"p{rank}") for row in rows] for rank in (1, 10, 50, 90, 99)
+            }
             planned = ChartSeries("The plan", LIMIT, [row.planned for row in rows])
             reference = planned if rows[0].HasField("planned") else None
             periods = [row.period for row in rows]
