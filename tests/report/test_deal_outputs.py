@@ -35,7 +35,7 @@ def test_the_decision_names_every_step_of_the_first_period(plan):
 
 def test_what_is_to_sign_now_is_the_signed_value_and_the_fees(plan):
     now = signed_now(plan)
-    assert tuple(dict.fromkeys(rows(now, "action"))) == ACTIONS
+    assert list(dict.fromkeys(rows(now, "action"))) == [each for each in ACTIONS if each != "Adopt"]
     assert [row.value for row in now if row.action == "Contract"] == [10 * 2 * 24]
     fees = 3 * 1 + 7 + 2 * 4 + 9
     assert sum(rows(now, "value")) == pytest.approx(plan.periods[0].signed_value + fees)

@@ -9,6 +9,7 @@ import pytest
 from fleetplan.cli.main import app
 from fleetplan.files import read_decisions, read_plan, read_problem, write_plan
 from fleetplan.report import report_of, text_of, workbook_of
+from fleetplan.report.sections.studies import comparison
 from fleetplan.v1 import InvalidInputError, Plan, ReportAccountsResponse
 from tests.support import every_deal
 from tests.support.docs import blocks
@@ -198,3 +199,15 @@ def test_plan_with_compare_solves_where_it_is_told_to(tmp_path, monkeypatch, fla
     (file := tmp_path / "problem.json").write_text(json.dumps(paper()))
     app(["plan", str(file), "--compare", f"--{flag}", str(value)], standalone_mode=False)
     assert getattr(asked[0], flag) == value
+
+
+def test_no_rule_of_thumb_is_called_the_best_while_another_is_unfinished():
+    plan = Plan(currency_code="USD")
+    plan.evaluation.comparison.add(
+        approach="APPROACH_RENT_EVERYTHING", objective=900, saving=800, least_saving=800
+    )
+    unfinished = plan.evaluation.comparison.add(approach="APPROACH_JUST_IN_TIME")
+    assert comparison.headline(plan) == ""
+    assert comparison.verdict(plan).startswith("Time ran out for a rule of thumb")
+    unfinished.infeasible = True
+    assert comparison.headline(plan) == "It saves $800 over the best rule of thumb (rent everything)."

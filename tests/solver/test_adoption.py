@@ -3,6 +3,8 @@
 import pytest
 
 from fleetplan import solver
+from fleetplan.report.facts import wording
+from fleetplan.report.facts.commitments import signed_now
 from fleetplan.solver.audit import audit
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
@@ -49,6 +51,12 @@ def test_a_system_is_adopted_only_for_enough_units(backend):
     for demand, system, cost in ((10, "rack", 1000), (20, "novel", 2 * 800 + 300)):
         plan = best(_two_systems(demand), backend)
         assert (rows(plan.orders, "system"), plan.summary.npv_cost) == ([system], cost)
+
+
+def test_it_is_among_the_things_to_sign():
+    plan = best(_two_systems(20))
+    assert rows(signed_now(plan), "action", "value") == [("Order", 1600), ("Adopt", 300)]
+    assert "Adopt novel, for $300." in wording.decision(plan)
 
 
 def test_it_is_paid_once_when_the_first_order_is_placed():

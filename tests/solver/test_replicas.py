@@ -4,6 +4,7 @@ import re
 import shlex
 import threading
 from functools import cache
+from random import Random
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -67,15 +68,37 @@ def _seeded(seed):
     return with_menus(tiny(seed) if seed % 2 else deal_problem(seed, periods=2), seed)
 
 
+def _with_uneven_sizes(seed):
+    """Exact sizes and menus, of which most leave gaps in a domain of 12."""
+    random, sizes = Random(seed), (2, 4, 5, 7, 8, 12, 16)
+    loads = []
+    for name in "abc":
+        exact = {"gpus_per_replica": {"rack": random.choice(sizes)}}
+        offered = {"replica_sizes": menu(dict.fromkeys(random.sample(sizes, 2), 1))}
+        loads.append(work(random.randint(5, 45), id=name, **random.choice([exact, offered])))
+    return paper(
+        systems=rack(gpus_per_unit=random.choice([12, 24]), nvlink_domain_gpus=12),
+        sites=[hall(id="small", it_power_kw=300), hall(id="large", it_power_kw=3000)],
+        workloads=loads,
+        policy={"spare_fraction": random.choice([0, 0.05, 0.2])},
+    )
+
+
+@pytest.mark.parametrize("make", [_seeded, _with_uneven_sizes])
 @pytest.mark.parametrize("seed", first(2, range(60)))
-def test_the_search_the_exported_model_and_evaluate_agree(seed):
-    problem = _seeded(seed)
+def test_the_search_the_exported_model_and_evaluate_agree(make, seed):
+    problem = make(seed)
     plan, optimum = solve(problem), exported_optimum(problem)
     assert plan.status == (INFEASIBLE if optimum is None else OPTIMAL)
     if optimum is not None:
         expected = pytest.approx(optimum, rel=2e-6, abs=0.05)
         assert plan.summary.objective == expected
         assert priced(problem, bare(plan)).summary.objective == expected
+
+
+@pytest.mark.parametrize("seed", first(4, range(60)))
+def test_enough_racks_are_on_offer_for_the_gaps_that_uneven_sizes_leave(seed):
+    assert solve(_with_uneven_sizes(seed)).status == OPTIMAL
 
 
 @pytest.mark.parametrize("seed", first(0, range(30)))
@@ -119,6 +142,13 @@ def test_the_audit_finds_replicas_that_fit_the_gpus_and_not_the_domains(loads):
     plan = best(paper(workloads=loads))
     with_domains = paper(systems=rack(nvlink_domain_gpus=10), workloads=loads)
     assert rows(audit(resolved(with_domains), plan), "rule") == ["replica_sizes"]
+
+
+def test_the_audit_finds_replicas_of_an_exact_size_that_would_span_two_domains():
+    load = work(20, gpus_per_replica={"rack": 4})  # Five fit in the GPUs of two racks of 10.
+    with_domains = paper(systems=rack(nvlink_domain_gpus=10), workloads=load)
+    (violation,) = audit(resolved(with_domains), best(paper(workloads=load)))
+    assert violation.description.endswith("where a domain of 10 holds only 2 of 4 GPUs.")
 
 
 def test_the_audit_holds_both_rules():

@@ -5,6 +5,7 @@ import pytest
 from fleetplan import solver
 from fleetplan.report.facts import wording
 from fleetplan.report.sections import deals
+from tests.support.futures import future, over
 from tests.support.problems import best, cloud, message, owned, paper, quote, rack, rows, signed, work
 
 QUOTED = rack(unit_price=None)
@@ -121,3 +122,8 @@ def test_a_figure_for_a_gpu_or_for_all_units_is_queried(tables, words):
 def test_a_cost_below_zero_is_not_taken_for_a_penalty():
     plan = best(paper(existing_fleet=owned(2, may_retire=True, resale_value=500)))
     assert (plan.summary.npv_cost, rows(plan.warnings, "code")) == (-500, [])
+
+
+def test_commitments_over_scenarios_count_on_no_later_order_and_so_promise_none():
+    plan = best(over(rising(discounts=tier(2, 0.1)), future("flat", 0.5), future("more", 0.5, [1, 1.5])))
+    assert (rows(plan.orders, "capex"), obligations(plan)) == ([1000], [])

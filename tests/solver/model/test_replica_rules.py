@@ -65,6 +65,37 @@ def test_a_replica_that_takes_most_of_a_rack_shares_it_only_with_small_ones(back
     assert racks_for(large, work(32, id="b", replica_sizes=EIGHTS)) == 2
 
 
+@shows("leave_gaps_in_domains")
+def test_a_rack_of_72_holds_four_replicas_of_16(backend):
+    def racks_for(*loads):
+        racks = rack(gpus_per_unit=72, nvlink_domain_gpus=72)
+        return bought(best(paper(systems=racks, workloads=list(loads)), backend))
+
+    small, large = (
+        work(gpus, id="b", gpus_per_replica={"rack": size}) for gpus, size in ((16, 8), (144, 144))
+    )
+    for size in ({"gpus_per_replica": {"rack": 16}}, {"replica_sizes": menu({16: 1})}):
+        assert racks_for(work(9 * 16, **size)) == 3  # Though two have the GPUs.
+        assert racks_for(work(8 * 16, **size), small) == 2
+        assert racks_for(work(9 * 16, **size), large) == 5
+
+
+def test_exact_sizes_and_those_on_menus_that_take_most_of_a_rack_do_not_share_one():
+    loads = [work(96, replica_sizes=menu({48: 1})), work(112, id="b", gpus_per_replica={"rack": 56})]
+    assert bought(best(paper(systems=rack(gpus_per_unit=72, nvlink_domain_gpus=72), workloads=loads))) == 4
+
+
+def test_a_workload_with_an_exact_size_on_any_system_gets_no_allowance():
+    def racks_for(**sizes):
+        systems = [rack(gpus_per_unit=100), rack(id="other", orderable=False)]
+        rates = {"rack": 1, "other": 1}
+        load = work(97, target_utilization=0.97, throughput_per_gpu=rates, replica_sizes=menu({49: 1}))
+        return bought(best(paper(systems=systems, workloads=load | sizes)))
+
+    # 100 GPUs are required, and two replicas on one rack carry 98.
+    assert (racks_for(), racks_for(gpus_per_replica={"other": 2})) == (1, 2)
+
+
 def test_a_racks_spares_stand_beside_a_replica_that_takes_most_of_it(backend):
     racks, load = rack(gpus_per_unit=72, nvlink_domain_gpus=72), work(68, replica_sizes=menu({68: 1}))
     assert bought(best(paper(systems=racks, workloads=load, policy={"spare_fraction": 0.05}), backend)) == 1

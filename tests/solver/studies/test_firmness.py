@@ -2,8 +2,11 @@
 
 import pytest
 
+from fleetplan.report.facts.risks import case_risks
+from fleetplan.solver.pipeline.solve import solve
+from fleetplan.solver.pipeline.status import no_plan
 from fleetplan.solver.studies import check_firmness
-from fleetplan.v1 import CheckFirmnessRequest, InvalidInputError, SolveOptions, Verdict
+from fleetplan.v1 import CheckFirmnessRequest, InvalidInputError, Plan, SolveOptions, Verdict
 from tests.support.cycle import CONTEXT
 from tests.support.problems import cloud, hall, message, paper, rack, rows, work
 from tests.support.studies import UNSURE
@@ -59,6 +62,17 @@ def test_a_case_that_no_plan_can_serve_is_named_and_cuts_no_line():
     assert by_name(found)[HIGHER].verdict == Verdict.VERDICT_INFEASIBLE
     assert "short by 2 of the 12 required" in by_name(found)[HIGHER].description
     assert found.lines[0].firm_count == 1
+
+
+def test_a_case_whose_held_plan_ran_out_of_time_is_unknown_and_no_risk(monkeypatch):
+    def solve_unless_held(prepared, *, start, **limits):
+        return no_plan() if start.hold_periods else solve(prepared, start=start, **limits)
+
+    monkeypatch.setattr("fleetplan.solver.studies.firmness.solve", solve_unless_held)
+    found = firmness(paper(50, cloud_offers=cloud()))
+    assert set(rows(found.cases, "verdict")) == {Verdict.VERDICT_UNKNOWN}
+    assert not found.lines[0].HasField("firm_count")
+    assert case_risks(Plan(firmness=found)) == []
 
 
 def test_only_the_cases_that_change_the_problem_are_planned():

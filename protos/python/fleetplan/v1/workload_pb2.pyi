@@ -336,8 +336,8 @@ class Workload(_message.Message):
     @_builtins.property
     def gpus_per_replica(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """By system id, the GPUs of one replica. Capacity then counts in whole replicas, each in one site
-        or offer, with no allowance for rounding. A size that you give is held to a site, and not to an
-        NVLink domain within it.
+        or offer, with no allowance for rounding. In a site, one that an NVLink domain can hold spans
+        no two.
         Unit: GPUs. Default: `replica_sizes`, or else fractions of a GPU. Range: 1 to 100000.
         """
 

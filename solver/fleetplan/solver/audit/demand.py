@@ -121,7 +121,8 @@ def _by_block(rows: Iterable[Allocation]) -> defaultdict[tuple[str, str, str], l
 
 
 def _allowance(facts: Facts, workload: Workload) -> float:
-    return facts.problem.policy.rounding_allowance if facts.menus[workload.id] else 0
+    has_exact_size = any(workload.throughput_per_gpu.get(system) for system in workload.gpus_per_replica)
+    return facts.problem.policy.rounding_allowance if facts.menus[workload.id] and not has_exact_size else 0
 
 
 def _add_replica_shortfalls(

@@ -1,4 +1,4 @@
-"""Checks that replicas which take most of an NVLink domain leave room for the others in their place."""
+"""Checks that the replicas in each place fit its NVLink domains, with the gaps that some sizes leave."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,17 +20,36 @@ def check_domains(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> I
             size = row.gpus_per_replica
             is_on_menu = (system, size) in facts.menus[row.workload]
             (large if is_on_menu and domain / 2 < size < domain else others)[size] += row.replicas
-        if not large:
-            continue
         installed = usable_gpus(facts, estate, facts.period_of[label], block, (system, site, offer))
         if site:
             installed /= 1 - facts.problem.policy.spare_fraction
-        if not _fit(large, others, installed + GPU_TOLERANCE, domain):
+        if large and not _fit(large, others, installed + GPU_TOLERANCE, domain):
             description = (
                 f"The replicas on {system} in {site or offer} do not fit its NVLink domains in {label}, "
                 f"where one of {max(large)} GPUs takes most of a domain of {domain}."
             )
             yield Violation("replica_sizes", description)
+        elif site and domain and facts.systems[system].gpus_per_unit % domain == 0:
+            serving = [row for row in here if row.workload not in facts.runs]
+            yield from _check_uneven_sizes(serving, round(installed / domain), domain)
+
+
+def _check_uneven_sizes(rows: Sequence[Allocation], domains: int, domain: int) -> Iterator[Violation]:
+    """Checks that a site has room for each size that does not divide its domains, beside larger replicas."""
+    for size in sorted({row.gpus_per_replica for row in rows}):
+        if 0 < size < domain and domain % size:
+            each = domain // size
+            wanted = 0
+            for row in rows:
+                whole_domains, rest = divmod(row.gpus_per_replica, domain)
+                wanted += row.replicas * (whole_domains * each + rest // size)
+            if wanted > each * domains:
+                first = rows[0]
+                description = (
+                    f"The replicas on {first.system} in {first.site} do not fit its NVLink domains in "
+                    f"{first.period}, where a domain of {domain} holds only {each} of {size} GPUs."
+                )
+                yield Violation("nvlink_domain_gpus", description)
 
 
 def _fit(large: Counter[int], others: Counter[int], gpus: float, domain: int) -> bool:

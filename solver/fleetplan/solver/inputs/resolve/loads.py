@@ -1,5 +1,6 @@
 """What each workload requires in each block of hours, and what a GPU does for it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fleetplan.schema.periods import HOURS_PER_DAY, Calendar, blocks_of
 from fleetplan.solver.arrays import BLOCK, ON_SYSTEM, PERIOD, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.table import InputTable
-from fleetplan.v1 import Horizon, Workload
+from fleetplan.v1 import Horizon, System, Workload
 
 
 class ReplicaKind(NamedTuple):
@@ -87,6 +88,7 @@ class Loads:
         )
 
         self._list_menus(workloads, systems)
+        self.uneven_kinds = self._uneven_kinds(systems)
 
         years = np.arange(calendar.periods) * calendar.months / 12
         gain = np.power(1 + workloads.number("software_gain_per_year")[:, None], years)
@@ -102,6 +104,17 @@ class Loads:
         sizes = [kind.gpus for kind in self.placed_kinds if kind.workload == workload]
         return int(min(sizes or self.replica[workload, self.throughput[workload] > 0], default=0))
 
+    def _uneven_kinds(self, systems: InputTable) -> list[tuple[int, int]]:
+        """Each system and size of replica that leaves a gap in every NVLink domain.
+
+        A system is left out if all such sizes are on menus and take most of a domain, which has its own rule.
+        """
+        kinds = {*self.replica_kinds, *((kind.system, kind.gpus) for kind in self.placed_kinds)}
+        uneven = {(k, size) for k, size in kinds if _is_uneven(systems.rows[k], size)}
+        take_most = {(kind.system, kind.gpus) for kind in self.placed_kinds if kind.takes_most_of_a_domain}
+        affected = {k for k, _ in uneven - take_most.difference(self.replica_kinds)}
+        return sorted((k, size) for k, size in uneven if k in affected)
+
     def _list_menus(self, workloads: InputTable, systems: InputTable) -> None:
         menus: dict[tuple[int, int], list[ReplicaKind]] = {}
         for w, workload in enumerate(workloads.rows):
@@ -112,6 +125,7 @@ class Loads:
                     kind = ReplicaKind(w, k, row.gpus, row.relative_throughput, takes_most)
                     menus.setdefault((w, k), []).append(kind)
         self.has_menu: Bools = np.isin(np.arange(len(workloads)), [w for w, _ in menus])  # [workload]
+        self.has_allowance: Bools = self.has_menu & ~self.replica.any(axis=ON_SYSTEM)  # For rounding.
         # Every way in which a workload other than a run can be placed, if any has a menu.
         served = np.argwhere((self.throughput > 0) & ~self.is_run[:, None]).tolist() if menus else []
         self.placed_kinds: list[ReplicaKind] = [
@@ -123,11 +137,26 @@ class Loads:
         # of them does against the best rate.
         self.best_replica: Ints = self.replica.copy()
         self.best_replica_rate: Floats = np.ones(self.replica.shape)
-        for (w, k), menu in menus.items():
-            best = max(menu, key=lambda kind: kind.relative_rate)
-            gpus = systems.rows[k].nvlink_domain_gpus if best.takes_most_of_a_domain else best.gpus
+        exact = np.argwhere(self.replica * ~self.is_run[:, None]).tolist()
+        best = [ReplicaKind(w, k, int(self.replica[w, k]), 1.0) for w, k in exact]
+        best += [max(menu, key=lambda kind: kind.relative_rate) for menu in menus.values()]
+        for w, k, size, relative_rate, _ in best:
+            gpus = _with_its_gap(size, systems.rows[k].nvlink_domain_gpus)
             self.best_replica[w, k] = gpus
-            self.best_replica_rate[w, k] = best.relative_rate * best.gpus / gpus
+            self.best_replica_rate[w, k] = relative_rate * size / gpus
+
+
+def _with_its_gap(size: int, domain: int) -> int:
+    """The GPUs of a replica, with its share of what such replicas leave unused in their NVLink domains."""
+    if not domain:
+        return size
+    return math.ceil(domain / (domain // size)) if size < domain else math.ceil(size / domain) * domain
+
+
+def _is_uneven(system: System, size: int) -> bool:
+    """Whether a system's units are whole NVLink domains, which replicas of this size fit and cannot fill."""
+    domain = system.nvlink_domain_gpus
+    return 0 < size < domain and domain % size > 0 and system.gpus_per_unit % domain == 0
 
 
 def _by_hour(workload: Workload) -> Floats:

@@ -15,6 +15,7 @@ from fleetplan.solver.model.rules import (
     capacity,
     contracts,
     demand,
+    domains,
     equipment,
     pins,
     power,
@@ -47,6 +48,7 @@ RULES: tuple[Callable[[ModelBuilder, Inputs, Fleet], None], ...] = (
     *demand.RULES,
     *resilience.RULES,
     *replicas.RULES,
+    *domains.RULES,
     *serverless.RULES,
     *pins.RULES,
     *budgets.RULES,  # These come last, because they go by what the others spend.

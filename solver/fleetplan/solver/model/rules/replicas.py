@@ -1,7 +1,7 @@
 """Fitting whole replicas to the fleet. The rows are lazy: a search adds them only where a fleet fails them.
 
-`a` is the rounding allowance for a workload with a menu of sizes, and 0 for any other. Shortfalls, and the
-share that goes to serverless offers, are those of the rules of `demand`.
+`a` is the rounding allowance for a workload with a menu of sizes and no exact one, and 0 for any other.
+Shortfalls, and the share that goes to serverless offers, are those of the rules of `demand`.
 """
 
 import numpy as np
@@ -23,29 +23,6 @@ def place_whole_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> N
     taken = replicas.gpus.group(replicas.system, len(inputs.systems))
     axes = (inputs.systems.axis, *replicas.axes[1:])
     model.require("replicas_fit", axes, taken - fleet.stocks.gpus, where=taken.varies())
-
-
-def fit_replicas_into_domains(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
-    """A size on a menu that takes most of an NVLink domain leaves a gap, which only small replicas can fill.
-
-    For the domain's size, and each size g of replica that divides it, there must be enough slots of g:
-
-    sum over a system's kinds of slots(size, g) * g * placed[kind, source, b, t] <= usable + spares   (GPUs)
-
-    `slots` is size / g, rounded up for a size that takes most of a domain, and otherwise down.
-    """
-    replicas = fleet.service.replicas
-    domains = inputs.systems.number("nvlink_domain_gpus").astype(int)
-    domain = domains[replicas.system]
-    takes_most = np.array([kind.takes_most_of_a_domain for kind in replicas.kinds], dtype=bool)
-    installed = fleet.stocks.gpus + fleet.spare_gpus
-    axes = (inputs.systems.axis, *replicas.axes[1:])
-    for slot in sorted({*replicas.size.tolist(), *domain[takes_most].tolist()}):
-        leaves_a_gap = takes_most & (domain % slot == 0) & (replicas.size % slot > 0)
-        slots = replicas.size // slot + leaves_a_gap
-        taken = (replicas.placed * (slots * slot)[:, None, None, None]).group(replicas.system, len(domains))
-        binds = np.isin(np.arange(len(domains)), replicas.system[leaves_a_gap])[:, None, None, None]
-        model.require(f"replicas_fit_slots_of_{slot}", axes, taken - installed, where=taken.varies() & binds)
 
 
 def cover_demand_in_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
@@ -91,4 +68,4 @@ def guard_replicas(model: ModelBuilder, inputs: Inputs, fleet: Fleet) -> None:
     model.require("replicas_owned", service.axes, lack, where=where)
 
 
-RULES = (place_whole_replicas, fit_replicas_into_domains, cover_demand_in_replicas, guard_replicas)
+RULES = (place_whole_replicas, cover_demand_in_replicas, guard_replicas)

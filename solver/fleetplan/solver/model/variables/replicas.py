@@ -61,7 +61,8 @@ class Replicas:
         self.exposed: Linear = (by_source * survives).move(SOURCE, struck[..., None, None], sources)
 
         # [workload, 1, 1]: the share of each target that is left once rounding has had its allowance.
-        self.unrounded: Floats = 1 - inputs.problem.policy.rounding_allowance * loads.has_menu[:, None, None]
+        allowance = inputs.problem.policy.rounding_allowance * loads.has_allowance
+        self.unrounded: Floats = 1 - allowance[:, None, None]
         self.least: Floats = np.maximum(loads.peak, self.unrounded * loads.required) / loads.best_rate
         # [workload, block, period]: where the rules of this placement hold.
         self.applies: Bools = self.capacity.varies()
