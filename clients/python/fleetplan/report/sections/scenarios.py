@@ -155,7 +155,10 @@ def left_open(plan: Plan) -> str:
 
 def outlook(plan: Plan) -> str:
     """How the plan fares over its scenarios, in a paragraph."""
-    return " ".join(filter(None, (_spread(plan), _shortfall(plan), _saving(plan))))
+    sentences = [_spread(plan), _shortfall(plan), _saving(plan)]
+    if len(plan.scenarios) > 1 and not plan.HasField("stress_test"):
+        sentences.append("A real future can cost more, so take a P90 from a stress test.")
+    return " ".join(filter(None, sentences))
 
 
 def _spread(plan: Plan) -> str:
@@ -165,8 +168,6 @@ def _spread(plan: Plan) -> str:
         f"{cost(plan.summary.npv_cost)} on average, and runs from {cost(found.npv_cost.least)} to "
         f"{cost(found.npv_cost.most)}."
     )
-    if len(plan.scenarios) > 1 and not plan.HasField("stress_test"):
-        text += " A real future can cost more. For a P90, run a stress test."
     cash = [row.summary.capex + row.summary.opex for row in plan.scenarios]
     if cost(min(cash)) != cost(max(cash)):
         end = plan.scenarios[0].periods[-1].period
