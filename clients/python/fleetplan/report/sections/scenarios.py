@@ -22,7 +22,7 @@ _FORESIGHT = (
 )
 _MOST_BRANCHES = 13  # In a page: the first two reviews of a tree that branches three ways.
 # A few scenarios are too smooth to stand for the percentiles of real futures.
-_FAN_LINES = {"lowest": 0, "lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75, "highest": 1}
+_FAN_LINES = {"lowest": 0, "1st quartile": 0.25, "median": 0.5, "3rd quartile": 0.75, "highest": 1}
 
 
 def sections(plan: Plan) -> list[Section]:
