@@ -58,7 +58,7 @@ class Relaxation:
         self._duals = np.zeros(0)
         self._commitments = matrix.lower[self._shared]
         sharing = self._reduced.by_commitment([np.ones(len(part.cost)) for part in self._reduced.parts])
-        self._is_shared_by_all = sharing == len(parts)
+        self.is_shared_by_all = sharing == len(parts)
 
     def basis_near(self, x: Floats) -> LpBasis:
         """A basis from each scenario's own LP, with x's commitments. It saves most of the first solve."""
@@ -122,7 +122,7 @@ class Relaxation:
     def dive_like(self, x: Floats, cutoff: float) -> Floats | None:
         """A dive that starts from x's values of the binaries which all scenarios share."""
         matrix, shared = self._lp.matrix, self._shared
-        is_held = self.is_binary & self._is_shared_by_all
+        is_held = self.is_binary & self.is_shared_by_all
         lower, upper = (np.where(is_held, x[shared], ends[shared]) for ends in (matrix.lower, matrix.upper))
         return self.dive(cutoff) if self.solve(lower, upper, cutoff) < math.inf else None
 
@@ -145,7 +145,7 @@ class Relaxation:
         lp, shared = self._lp, self._shared
         basis, lower, upper = lp.basis(), lp.lower.copy(), lp.upper.copy()
         is_held = lp.matrix.role == Role.BINARY
-        is_held[shared] &= self._is_shared_by_all
+        is_held[shared] &= self.is_shared_by_all
         held = lp.matrix.fixed(is_held, x[self._in_form])
         lp.bound_all(held.lower, held.upper)
         yield self.solve(held.lower[shared], held.upper[shared], math.inf) < math.inf
@@ -185,7 +185,7 @@ class Relaxation:
             lower[column] = upper[column] = side
             return self.solve(lower, upper, most)
 
-        far_value = value_at(1 - near, cutoff) if self._is_shared_by_all[column] else math.inf
+        far_value = value_at(1 - near, cutoff) if self.is_shared_by_all[column] else math.inf
         return value_at(near, min(far_value, cutoff)) < math.inf or value_at(1 - near, cutoff) < math.inf
 
     def _round_next(self, is_fractional: Bools, value: float) -> float:

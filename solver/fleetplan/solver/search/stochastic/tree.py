@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, ratio
+from fleetplan.solver.arrays import Floats, Ints, ratio
 from fleetplan.solver.search import Ending, Outcome
 from fleetplan.solver.search.interface import Goal, Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
@@ -35,6 +35,8 @@ class _CommitmentNode:
     dived: bool = field(compare=False, default=False)
     priced_at: float = field(compare=False, default=math.inf)  # The share of the gap at its last pricing.
     disputed: int | None = field(compare=False, default=None)  # A binary on which the scenarios differed.
+    # Whether it is to be priced early, so that all the nodes under it share the bound of one pricing.
+    awaits_prices: bool = field(compare=False, default=False)
 
 
 class CommitmentTree:
@@ -99,8 +101,16 @@ class CommitmentTree:
             self._try_out(self._spare, diving.result())
         else:
             self._dive()
-        self._push(replace(root, bound=value))
+        self._push(replace(root, bound=value, awaits_prices=self._lp_cannot_prove_the_gap()))
         return True
+
+    def _lp_cannot_prove_the_gap(self) -> bool:
+        """Whether it falls short even with the best commitments, so that no branching on them will do."""
+        best = self._best
+        if best.x is None or best.within(self._gap):
+            return False
+        commitments = best.x[: self._subproblems.form.commitments]
+        return self._relaxation.value_with(commitments) < best.bound_needed(self._gap)
 
     def _push(self, node: _CommitmentNode) -> None:
         if node.bound < self._best.objective:
@@ -130,8 +140,10 @@ class CommitmentTree:
         node = self._solved_next(second_core, cutoff)
         if node.bound >= cutoff or (self._open and node.bound > self._open[0].bound):
             self._push(node)
-        elif len(candidates := self._relaxation.candidates()):
+        elif len(candidates := self._binaries_to_branch_on(node)):
             self._branch(node, int(candidates[0]))
+        elif node.awaits_prices and self._pricings_left:
+            self._push(self._priced(node))
         elif not node.dived:
             self._dive()
             self._push(replace(node, dived=True))
@@ -139,7 +151,6 @@ class CommitmentTree:
             self._push(node)
             return False
         elif node.priced_at > self._shares[0]:
-            self._pricings_left -= 1
             self._push(self._priced(node))
         elif len(self._shares) > 1:
             self._shares.pop(0)
@@ -152,19 +163,28 @@ class CommitmentTree:
             return False
         return True
 
+    def _binaries_to_branch_on(self, node: _CommitmentNode) -> Ints:
+        """The undecided binaries. Until a node is priced, only those that all scenarios share are worth it."""
+        candidates = self._relaxation.candidates()
+        if node.awaits_prices and self._pricings_left:
+            return candidates[self._relaxation.is_shared_by_all[candidates]]
+        return candidates
+
     def _branch(self, node: _CommitmentNode, column: int) -> None:
         chosen = np.arange(len(node.lower)) == column
-        self._push(_CommitmentNode(node.bound, 0, node.lower, np.where(chosen, 0, node.upper)))
-        self._push(_CommitmentNode(node.bound, 0, np.where(chosen, 1, node.lower), node.upper))
+        child = _CommitmentNode(node.bound, 0, node.lower, node.upper, awaits_prices=node.awaits_prices)
+        self._push(replace(child, upper=np.where(chosen, 0, node.upper)))
+        self._push(replace(child, lower=np.where(chosen, 1, node.lower)))
 
     def _priced(self, node: _CommitmentNode) -> _CommitmentNode:
         """The node with its Lagrangian bound, and with the binary on which the scenarios differ most."""
+        self._pricings_left -= 1
         weights, prices = self._relaxation.prices()
         outcomes = self._subproblems.solve_priced(prices, node.lower, node.upper, self._shares[0] * self._gap)
         node = replace(node, bound=max(node.bound, weighted_bound(outcomes, weights) / self._scale))
         variance = _disagreement(self._subproblems.form, outcomes) * self._relaxation.is_binary
         disputed = int(variance.argmax()) if variance.any() else None
-        return replace(node, priced_at=self._shares[0], disputed=disputed)
+        return replace(node, priced_at=self._shares[0], disputed=disputed, awaits_prices=False)
 
     def _dive(self) -> None:
         if len(self._tried) >= _MOST_DIVES and self._best.x is not None:
