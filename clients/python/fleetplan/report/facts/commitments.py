@@ -12,16 +12,8 @@ from fleetplan.v1.futures import future_plan
 
 ORDERS = ("Order", "Lease")
 CHANGES = ("Defer", "Cancel", "Retire", "Leave")
-ACTIONS = (
-    *ORDERS,
-    "Adopt",
-    "Build",
-    "Contract",
-    "Add power",
-    "Install",
-    "Rent",
-    *CHANGES,
-)  # As they are listed.
+# In the order in which they are listed.
+ACTIONS = (*ORDERS, "Adopt", "Build", "Contract", "Add power", "Install", "Rent", *CHANGES)
 _CAPEX = ("Order", "Build", "Add power", "Install")
 _LEAST_CONTRACT = 1  # Less is left by rounding.
 

@@ -30,7 +30,8 @@ def _pools_of_sources(inputs: Inputs) -> list[_Pool]:
     loads = inputs.loads
     # Replicas whose sizes do not divide each other must be packed into each source separately.
     apart = any(k == same and larger % size for (k, size), (same, larger) in pairwise(loads.replica_kinds))
-    apart = apart or any(kind in loads.replica_kinds for kind in loads.uneven_kinds)  # So must these.
+    # So must those that leave gaps in NVLink domains.
+    apart = apart or any(kind in loads.replica_kinds for kind in loads.uneven_kinds)
     apart = apart or Outage.OUTAGE_SITE in loads.outage
     rented = apart or bool(loads.owned_share.any())
     pools = [_Pool(site.region, site.id if apart else "", False, 0) for site in inputs.sites.rows]
