@@ -164,7 +164,7 @@ class CommitmentTree:
         return True
 
     def _binaries_to_branch_on(self, node: _CommitmentNode) -> Ints:
-        """The undecided binaries. Until a node is priced, only those that all scenarios share are worth it."""
+        """The undecided binaries. While a node awaits prices, only those that all scenarios share."""
         candidates = self._relaxation.candidates()
         if node.awaits_prices and self._pricings_left:
             return candidates[self._relaxation.is_shared_by_all[candidates]]
