@@ -58,7 +58,7 @@ class Relaxation:
         self._duals = np.zeros(0)
         self._commitments = matrix.lower[self._shared]
         sharing = self._reduced.by_commitment([np.ones(len(part.cost)) for part in self._reduced.parts])
-        self.is_shared_by_all = sharing == len(parts)
+        self.is_shared_by_all: Bools = sharing == len(parts)
 
     def basis_near(self, x: Floats) -> LpBasis:
         """A basis from each scenario's own LP, with x's commitments. It saves most of the first solve."""

@@ -167,7 +167,7 @@ class CommitmentTree:
         """The undecided binaries. While a node awaits prices, only those that all scenarios share."""
         candidates = self._relaxation.candidates()
         if node.awaits_prices and self._pricings_left:
-            return candidates[self._relaxation.is_shared_by_all[candidates]]
+            candidates = candidates[self._relaxation.is_shared_by_all[candidates]]
         return candidates
 
     def _branch(self, node: _CommitmentNode, column: int) -> None:
