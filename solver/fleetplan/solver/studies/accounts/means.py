@@ -26,9 +26,18 @@ def write_means(mean: Accounts, scenarios: Sequence[tuple[float, Accounts]]) -> 
     mean.assets.sort(key=lambda row: row.in_service_since)  # Labels sort as periods do.
     mean.commitments.sort(key=lambda row: row.due_in)
     mean.expenses.sort(key=lambda row: row.span)
+    _tie_expenses(mean)
     mean.total.CopyFrom(_mean([(chance, accounts.total) for chance, accounts in scenarios], of_amounts=True))
     mean.sunk_cost = round(sum(chance * accounts.sunk_cost for chance, accounts in scenarios), 2)
     mean.ranges.extend(_ranges([accounts for _, accounts in scenarios]))
+
+
+def _tie_expenses(mean: Accounts) -> None:
+    """Let each period's largest expense take up the rounding, so that they add up to its statement's."""
+    for statement in mean.periods:
+        if rows := [row for row in mean.expenses if row.span == statement.span]:
+            largest = max(rows, key=lambda row: abs(row.amount))
+            largest.amount = round(largest.amount + statement.expenses - sum(row.amount for row in rows), 2)
 
 
 def mean_ledger(plan: Plan) -> list[LedgerLine]:
