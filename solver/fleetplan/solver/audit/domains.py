@@ -13,7 +13,8 @@ def check_domains(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> I
     for row in rows:
         by_place[row.period, row.block, row.system, row.site, row.offer].append(row)
     for (label, block, system, site, offer), here in by_place.items():
-        domain = facts.systems[system].nvlink_domain_gpus
+        if not (domain := facts.systems[system].nvlink_domain_gpus):
+            continue
         large: Counter[int] = Counter()  # Replicas by their size.
         others: Counter[int] = Counter()
         for row in here:
@@ -29,7 +30,7 @@ def check_domains(facts: Facts, estate: Estate, rows: Sequence[Allocation]) -> I
                 f"where one of {max(large)} GPUs takes most of a domain of {domain}."
             )
             yield Violation("replica_sizes", description)
-        elif site and domain and facts.systems[system].gpus_per_unit % domain == 0:
+        elif site and facts.systems[system].gpus_per_unit % domain == 0:
             serving = [row for row in here if row.workload not in facts.runs]
             yield from _check_uneven_sizes(serving, round(installed / domain), domain)
 
