@@ -73,6 +73,11 @@ def feasible_seeds(request):
     return seeds
 
 
+@pytest.mark.thorough
+def test_most_seeds_are_feasible():
+    assert sum(plan_of(seed).status == OPTIMAL for seed in SEEDS) > len(SEEDS) / 2
+
+
 def test_the_optimum_is_that_of_brute_force(seed, backend):
     assert objective(unvalued(tiny(seed)), backend) == pytest.approx(true_optimum(seed), rel=1e-7, abs=1e-6)
 
