@@ -8,7 +8,8 @@ from contextvars import ContextVar
 from fleetplan.solver.matrix import Matrix
 
 _TERMS_OF_OVERHEAD = 8000  # An iteration takes as long as if its matrix had so many more terms.
-_SHARE = 0.6  # Of the leader's work. The follower then seldom keeps the leader waiting.
+_ITERATIONS_BETWEEN_CHECK_INS = 750  # Of a MIP, roughly. They have no such overhead.
+_SHARE = 0.85  # Of the leader's work. The follower then seldom keeps the leader waiting.
 _leading: ContextVar["Pace | None"] = ContextVar("leading", default=None)
 
 
@@ -47,17 +48,23 @@ class Pace:
     def _allowed(self) -> float:
         return min(max(self._led, self._least), self._most)
 
-    def add(self, iterations: float, matrix: Matrix) -> None:
-        """Record the leader's iterations on a matrix of its own."""
+    def add(self, terms: float) -> None:
+        """Record the leader's work, as the terms of its matrix times its iterations."""
         with self._changed:
-            self._led += _SHARE * iterations * _cost_of_an_iteration(matrix) / self._iteration
+            self._led += _SHARE * terms / self._iteration
             self._changed.notify()
 
 
 def count_work(iterations: float, matrix: Matrix) -> None:
     """Record simplex iterations on a matrix, if this thread leads another."""
     if pace := _leading.get():
-        pace.add(iterations, matrix)
+        pace.add(iterations * _cost_of_an_iteration(matrix))
+
+
+def count_check_in(matrix: Matrix) -> None:
+    """Record the work between two calls of a MIP's callback, since HiGHS does not count it as it goes."""
+    if pace := _leading.get():
+        pace.add(_ITERATIONS_BETWEEN_CHECK_INS * matrix.rows.nnz)
 
 
 def _cost_of_an_iteration(matrix: Matrix) -> int:

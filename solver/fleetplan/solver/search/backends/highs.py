@@ -12,10 +12,9 @@ from fleetplan.solver.highs import INFEASIBLE, STOPPED, SUB_MIP, Status, has_sol
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.interface import Ending, Goal, Incumbent
-from fleetplan.solver.search.pace import count_work
+from fleetplan.solver.search.pace import count_check_in
 
 FEW_NODES: dict[str, Any] = {"mip_max_nodes": 5, "mip_heuristic_run_rins": False}
-_WORK_BETWEEN_CHECK_INS = 200  # In simplex iterations, roughly. HiGHS does not count those as it goes.
 _LOST_ACCURACY = (Status.kPresolveError, Status.kSolveError, Status.kPostsolveError, Status.kUnknown)
 
 
@@ -36,7 +35,7 @@ def solve(
         highs.setSolution(len(best.x), np.arange(len(best.x), dtype=np.int32), best.x)
 
     def check_in(event: Any) -> None:
-        count_work(_WORK_BETWEEN_CHECK_INS, matrix)
+        count_check_in(matrix)
         best.prove(event.data_out.mip_dual_bound)
         event.interrupt(clock.expired() or done())
 
