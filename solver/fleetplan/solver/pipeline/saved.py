@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.model import Formulation, formulate
 from fleetplan.solver.pipeline.finish import finish, is_made_here
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.evaluate import evaluate_scenarios, formulations_for
-from fleetplan.solver.pipeline.start import Start, columns_near, known_to
+from fleetplan.solver.pipeline.start import Start, columns_near, known_to, offered_in, with_room_for
 from fleetplan.solver.pipeline.status import bound_of, has_plan, no_plan, objective_of, problem_bound_of
 from fleetplan.solver.pipeline.tidy import tidied
 from fleetplan.solver.results import evaluate, write_bound
@@ -34,8 +34,8 @@ class RepricedPlan:
             formulations = in_time(formulations_for(prepared, decisions), check_time)
             plan, violations = evaluate_scenarios(prepared, formulations, decisions, -math.inf)
         else:
-            decisions = known_to(formulate(forecast, with_tail=False), earlier)
-            self._formulation = formulate(forecast, Leeway(holding=decisions))
+            decisions = offered_in(forecast, earlier)
+            self._formulation = with_room_for(forecast, decisions)
             plan, violations = evaluate(self._formulation, decisions, -math.inf)
         self.plan = Plan() if violations else plan  # Its objective is infinite if it breaks a limit.
 

@@ -42,10 +42,26 @@ FORMULATIONS_IN_USE: WeakValueDictionary[bytes, Formulation] = WeakValueDictiona
 
 def plain_formulation(inputs: Inputs) -> Formulation:
     """The problem's own model. The steps of a study share one, for as long as any of them holds it."""
-    key = inputs.problem.SerializeToString(deterministic=True)
-    if (formulation := FORMULATIONS_IN_USE.get(key)) is None:
+    if (formulation := FORMULATIONS_IN_USE.get(key := _key_of(inputs))) is None:
         formulation = FORMULATIONS_IN_USE[key] = formulate(inputs)
     return formulation
+
+
+def offered_in(inputs: Inputs, plan: Plan) -> Plan:
+    """What `known_to` gives, for a caller with no model of the problem."""
+    return known_to(FORMULATIONS_IN_USE.get(_key_of(inputs)) or formulate(inputs, with_tail=False), plan)
+
+
+def with_room_for(inputs: Inputs, plan: Plan, *, with_tail: bool = True) -> Formulation:
+    """A model that can hold the plan's decisions, all on offer. The one in use will usually do."""
+    in_use = FORMULATIONS_IN_USE.get(_key_of(inputs))
+    if in_use and in_use.fleet.has_room_for(inputs, plan):
+        return in_use
+    return formulate(inputs, Leeway(holding=plan), with_tail=with_tail)
+
+
+def _key_of(inputs: Inputs) -> bytes:
+    return inputs.problem.SerializeToString(deterministic=True)
 
 
 def is_small(formulation: Formulation) -> bool:

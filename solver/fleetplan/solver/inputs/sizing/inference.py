@@ -1,8 +1,9 @@
 """The benchmark rate of an inference job on a system: the user's, a published one, or the estimate."""
 
 import math
+import pickle
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -41,13 +42,18 @@ class Anchor(NamedTuple):
         return self.system.id == system.id and Gpu.of(self.system) == Gpu.of(system)
 
 
+@lru_cache(maxsize=256)
+def _replica_search(pickled: bytes) -> ReplicaSearch:
+    """The search with these arguments. It is cached because a study sizes its workloads for each variant."""
+    return ReplicaSearch(*pickle.loads(pickled))
+
+
 class InferenceRates:
     """Rates one job on any system. `own` holds the user's measurements, which win over the catalog's."""
 
     def __init__(self, model: Model, job: Inference, own: Sequence[Measurement], catalog: Catalog) -> None:
         self.shape, self.job, self.catalog = Shape.of(model), job, catalog
         self.own = with_curves_read([row for row in own if row.model == job.model], job)
-        self._searches: dict[tuple[str, str, bytes, int], ReplicaSearch] = {}
         self.far_from_estimate: dict[str, float] = {}  # By system, the user's figure over the estimate.
         self.unusable_on: list[str] = []  # The systems whose own measurement could not be used.
 
@@ -139,11 +145,8 @@ class InferenceRates:
         return None if missing_figures(system, job.precision) else self._search(system, job, gpus).best()
 
     def _search(self, system: System, job: Inference, gpus: int) -> ReplicaSearch:
-        gpu = Gpu.of(system)
-        if (key := (system.id, repr(gpu), job.SerializeToString(), gpus)) not in self._searches:
-            fit = fitted().serving_on(system.id, self.shape, job.precision)
-            self._searches[key] = ReplicaSearch(self.shape, gpu, job, fit, gpus)
-        return self._searches[key]
+        fit = fitted().serving_on(system.id, self.shape, job.precision)
+        return _replica_search(pickle.dumps((self.shape, Gpu.of(system), job, fit, gpus)))
 
     def _like_measured(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
         """The job on a replica like the measured one, if it may have that."""

@@ -10,6 +10,7 @@ from fleetplan.solver.model.booking import Books
 from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.pinned import installed_in, ordered_in, rented_in
 from fleetplan.solver.model.useful import UsefulGpus, useful_gpus
 from fleetplan.solver.model.variables.adoptions import Adoptions
 from fleetplan.solver.model.variables.discounts import Discounts
@@ -24,6 +25,7 @@ from fleetplan.solver.model.variables.service import stated_prices
 from fleetplan.solver.model.variables.signed import SignedOrders
 from fleetplan.solver.model.variables.sites import Sites
 from fleetplan.solver.model.variables.works import CapitalWorks
+from fleetplan.v1 import Plan
 
 
 class Fleet(Operations):
@@ -62,6 +64,16 @@ class Fleet(Operations):
         """The units that are due under the plan's orders and signed ones, by [system, site, period]."""
         bought = self.purchases
         return bought.by_system(bought.when_due(bought.units)) + self.signed.when_due
+
+    def has_room_for(self, inputs: Inputs, plan: Plan) -> bool:
+        """Whether holding the plan's decisions, as in `Leeway`, would widen nothing."""
+        bought, units = self.purchases, ordered_in(inputs, plan.orders)
+        return bool(
+            (units <= bought.most_lots * bought.multiple).all()
+            and (units.sum(axis=SITE) <= bought.most_units).all()
+            and (rented_in(inputs, plan.rentals) <= self.rentals.most_gpus).all()
+            and (installed_in(inputs, plan.equipment_orders) <= self.pods.most).all()
+        )
 
     def _own(self, model: ModelBuilder, inputs: Inputs, useful: UsefulGpus, leeway: Leeway) -> None:
         """Add the variables for what stands in the buyer's own sites."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import BLOCK, PERIOD, ceil, floor, ratio
+from fleetplan.solver.arrays import BLOCK, PERIOD, Floats, ceil, floor, ratio
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import ModelBuilder
@@ -48,6 +48,7 @@ class Rentals:
             most = np.minimum(most, floor(offers.limit("max_gpus")[:, None] / multiple))
         if leeway.holding:
             most = np.maximum(most, rented_in(inputs, leeway.holding.rentals) / multiple)
+        self.most_gpus: Floats = most * multiple
         lot_size = multiple * self.term * self.share
         lots = model.add_columns("rent_lots", self.axes, Role.LOT, most, lot_size=lot_size)
         model.decide("rentals", self.axes, lots, binds=self.term > 1)

@@ -13,13 +13,13 @@ from fleetplan.solver.context import RunContext
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.matrix import Role
-from fleetplan.solver.model import ANY_SHORTFALL, Formulation, Leeway, formulate
+from fleetplan.solver.model import ANY_SHORTFALL, Formulation, formulate
 from fleetplan.solver.pipeline.finish import finish, is_made_for
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.pricing.conflicts import allocation_conflicts, as_conflicts, shortfalls
 from fleetplan.solver.pipeline.pricing.decisions import outdated_figures, stated_in
 from fleetplan.solver.pipeline.pricing.restricted import RestrictedSearch, decision_columns, fixed
-from fleetplan.solver.pipeline.start import known_to, rows_for, with_limits
+from fleetplan.solver.pipeline.start import known_to, offered_in, rows_for, with_limits, with_room_for
 from fleetplan.solver.pipeline.status import (
     drop_warnings,
     has_plan,
@@ -66,8 +66,8 @@ class _Pricing:
         self._searcher = RestrictedSearch(prepared, context.cancel, context.deadline)
         inputs = Inputs(prepared.problem)
         decisions = self._stated.decisions
-        self._known = known_to(formulate(inputs, with_tail=False), decisions)
-        self._strict = formulate(inputs, Leeway(holding=self._known))
+        self._known = offered_in(inputs, decisions)
+        self._strict = with_room_for(inputs, self._known)
         # Read back, they have the exits that contracts force, and each run stops once it is done.
         implied = decisions_of(self._strict, columns_of(self._strict, self._known))
         leaving = {row.site for row in decisions.exits}

@@ -5,10 +5,10 @@ import numpy as np
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.pipeline.base_plan import base_plan, price_as_own
 from fleetplan.solver.pipeline.finish import in_view
 from fleetplan.solver.pipeline.prepare import Prepared
+from fleetplan.solver.pipeline.start import with_room_for
 from fleetplan.solver.pipeline.status import clear_section
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.accounts.break_even import break_evens, sunk_in
@@ -57,7 +57,7 @@ def write_accounts(prepared: Prepared, plan: Plan, context: RunContext) -> None:
 
 def _write_books(problem: Problem, plan: Plan) -> Floats:
     """Add all but the returns to a plan that has no scenarios, and give its revenue by period."""
-    formulation = formulate(Inputs(problem), Leeway(holding=plan))
+    formulation = with_room_for(Inputs(problem), plan)
     usage = GpuUsage(formulation.inputs, plan)
     write_statements(plan, formulation, columns_of(formulation, plan), usage.revenue)
     costs = UnitCosts(formulation, usage, plan)
@@ -69,7 +69,7 @@ def _write_books(problem: Problem, plan: Plan) -> Floats:
 
 def yearly_statements(problem: Problem, plan: Plan) -> list[Statement]:
     """The statement of each fiscal year of a plan that has all its tables. The plan stays as it is."""
-    formulation = formulate(Inputs(problem), Leeway(holding=plan), with_tail=False)
+    formulation = with_room_for(Inputs(problem), plan, with_tail=False)
     booked = Plan(periods=plan.periods, ledger=plan.ledger, rentals=plan.rentals)
     revenue = GpuUsage(formulation.inputs, plan).revenue
     write_statements(booked, formulation, columns_of(formulation, plan), revenue)

@@ -10,11 +10,11 @@ from fleetplan.schema.paths import selector_of
 from fleetplan.schema.words import listing, quoted, suggest
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
-from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.linear import ONE
 from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.solve import solve
-from fleetplan.solver.pipeline.start import columns_near
+from fleetplan.solver.pipeline.start import columns_near, with_room_for
 from fleetplan.solver.pipeline.status import has_plan, objective_of
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.question import BaseCase
@@ -149,7 +149,7 @@ def _cost_of(prepared: Prepared, plan: Plan) -> float:
     """The cost of the decisions, less what depends on their allocation and what every plan pays."""
     total = 0.0
     for part in parts_of(prepared.problem, plan):
-        formulation = formulate(Inputs(part.problem), Leeway(holding=part.plan))
+        formulation = with_room_for(Inputs(part.problem), part.plan)
         x = columns_near(formulation, part.plan)
         x[ONE] = 0
         total += part.probability * float(formulation.matrix.cost @ x)
