@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -88,6 +88,13 @@ def assign(message: Message, field: FieldDescriptor, value: Any) -> None:
         getattr(message, field.name).extend(value)
     else:
         setattr(message, field.name, value)
+
+
+def keep_rows(table: Any, kept: Sequence[bool]) -> None:
+    """Delete the rows of a repeated field that are not marked as kept."""
+    for index in reversed(range(len(kept))):
+        if not kept[index]:
+            del table[index]
 
 
 def rows_of(problem: Message, *tables: str) -> Iterator[tuple[str, Any]]:

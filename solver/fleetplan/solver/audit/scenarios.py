@@ -7,6 +7,7 @@ from copy import deepcopy
 from typing import Any
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.fields import keep_rows
 from fleetplan.schema.words import quoted
 from fleetplan.solver.audit.facts import Facts, Misstatement, Violation, compare, compare_table
 from fleetplan.solver.audit.information import indistinguishable_scenarios
@@ -38,9 +39,7 @@ def audit_scenarios(
 def _without_orders(plan: Plan, system: str, quote: str) -> Plan:
     rest = deepcopy(plan)
     for orders in (rest.orders, *(scenario.orders for scenario in rest.scenarios)):
-        kept = [order for order in orders if (order.system, order.quote) != (system, quote)]
-        del orders[:]
-        orders.extend(kept)
+        keep_rows(orders, [(order.system, order.quote) != (system, quote) for order in orders])
     return rest
 
 

@@ -2,6 +2,7 @@
 
 import math
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.schema.outcomes import DO_NOT_ACT, is_unproven, was_interrupted
 from fleetplan.schema.studies import STUDY_SECTIONS
 from fleetplan.schema.warning_codes import WarningCode, codes_about, cut_short_code
@@ -40,9 +41,7 @@ def problem_bound_of(plan: Plan) -> float:
 
 
 def drop_warnings(plan: Plan, *codes: str) -> None:
-    kept = [row for row in plan.warnings if row.code not in codes]
-    del plan.warnings[:]
-    plan.warnings.extend(kept)
+    keep_rows(plan.warnings, [row.code not in codes for row in plan.warnings])
 
 
 def warn(plan: Plan, code: str, field: str, description: str) -> None:

@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.catalog import laid_over
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -11,7 +12,6 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.sampling import has_spreads
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.pipeline.prepare import prepare
-from fleetplan.solver.studies.shared.series import keep_rows
 from fleetplan.solver.studies.stress.outcome import demand_in_gpus
 from fleetplan.v1 import Problem, SampleFuturesRequest, SampleFuturesResponse, Scenario
 

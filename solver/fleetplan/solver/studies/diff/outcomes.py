@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from fleetplan.schema.decisions import DECISION_TABLES, DecisionTable
+from fleetplan.schema.fields import keep_rows
 from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -11,7 +12,7 @@ from fleetplan.solver.model import formulate
 from fleetplan.solver.pipeline.start import known_to
 from fleetplan.solver.studies.diff.sides import Side
 from fleetplan.solver.studies.shared.scenario_parts import parts_of
-from fleetplan.solver.studies.shared.series import keep_rows, resized
+from fleetplan.solver.studies.shared.series import resized
 from fleetplan.solver.studies.shared.single_scenario import PlainCase, priced
 from fleetplan.v1 import CostDiff, DecisionDiff, DiscountKind, LedgerCategory, Plan, Quote, VolumeDiscount
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
-from fleetplan.solver.studies.shared.series import keep_rows
+from fleetplan.schema.fields import keep_rows
 from fleetplan.v1 import DecisionKind, Plan, SignedLine
 
 

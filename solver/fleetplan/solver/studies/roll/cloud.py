@@ -1,8 +1,8 @@
 """Rentals that still run, and what has counted toward minimum spends."""
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.solver.inputs.resolve.inputs import HOURS_PER_MONTH
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.shared.series import keep_rows
 
 
 def carry_rentals(roll: Roll) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from fleetplan.schema.decisions import DECISION_TABLES
-from fleetplan.schema.fields import locate, short_name
+from fleetplan.schema.fields import keep_rows, locate, short_name
 from fleetplan.schema.words import number
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.currencies import usd_rate
@@ -11,7 +11,7 @@ from fleetplan.solver.inputs.validate.slips import TINY_BUDGET_USD
 from fleetplan.solver.model import Leeway, formulate
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.shared.series import denoised, keep_rows
+from fleetplan.solver.studies.shared.series import denoised
 from fleetplan.v1 import BudgetKind, DecisionKind, Pin
 
 _COUNTS = {table.name: table.quantity for table in DECISION_TABLES}

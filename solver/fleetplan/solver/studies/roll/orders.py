@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.schema.words import count
 from fleetplan.solver.studies.roll.bookings import Booking, of_placed, of_signed
 from fleetplan.solver.studies.roll.deliveries import as_delivered
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.shared.series import keep_rows, value_in
+from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Delivery, DiscountKind, Quote, System
 
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.solver.inputs.validate.works import first_due
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.shared.series import keep_rows
 from fleetplan.v1 import Site
 
 

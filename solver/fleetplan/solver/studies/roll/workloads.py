@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fleetplan.schema.fields import fields_of, rule_of
+from fleetplan.schema.fields import fields_of, keep_rows, rule_of
 from fleetplan.schema.words import percent
 from fleetplan.solver.inputs.resolve.changes import apply_change
 from fleetplan.solver.studies.roll.state import Roll
-from fleetplan.solver.studies.shared.series import denoised, grown, keep_rows, value_in
+from fleetplan.solver.studies.shared.series import denoised, grown, value_in
 from fleetplan.v1 import Problem, Workload
 
 _DONE = 1 - 1e-9

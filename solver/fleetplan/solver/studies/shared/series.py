@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from fleetplan.schema.fields import is_map, key_of, rule_of
+from fleetplan.schema.fields import is_map, keep_rows, key_of, rule_of
 from fleetplan.schema.paths import selector_of
 from fleetplan.schema.periods import Calendar
 from fleetplan.v1 import Problem, Trend
@@ -119,12 +119,6 @@ def grown(demand: Sequence[float], growth_per_year: float, calendar: Calendar) -
     """The demand with its growth, in each period up to the one after the horizon."""
     factor = (1 + growth_per_year) ** (calendar.months / 12)
     return [value_in(demand, period) * factor**period for period in range(calendar.periods + 1)]
-
-
-def keep_rows(table: Any, kept: Sequence[bool]) -> None:
-    for index in reversed(range(len(kept))):
-        if not kept[index]:
-            del table[index]
 
 
 def resized(problem: Problem, periods: int) -> Problem:

@@ -5,12 +5,13 @@ from copy import deepcopy
 
 import numpy as np
 
+from fleetplan.schema.fields import keep_rows
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.resolve.signals import Signals, first_period
 from fleetplan.solver.inputs.sampling.draws import FACTORS
-from fleetplan.solver.studies.shared.series import keep_rows, value_in
+from fleetplan.solver.studies.shared.series import value_in
 from fleetplan.v1 import Problem, Scenario
 
 
