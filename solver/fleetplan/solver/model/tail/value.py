@@ -1,6 +1,8 @@
 """The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
 
 import pickle
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -44,15 +46,17 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
     prices = TailPrices(inputs, later)
     left = left_by(fleet, later.steps)
     end = inputs.horizon
-    with_nothing = _least_cost(fleet, prices, left.nothing())
     opening = charge_opening_value(model, inputs, fleet)
-
-    # What is there at the start may save more than its price, where nothing as good can be bought.
     no_decisions = np.zeros(model.columns)
     model.complete(no_decisions)
+    start = left.given(no_decisions)
+    cases = [left.nothing(), start] if _owns_anything(start) else [left.nothing()]
+    with_nothing, *with_start = _least_costs(fleet, prices, cases)
+
+    # What is there at the start may save more than its price, where nothing as good can be bought.
     in_use = 0.0
-    if _owns_anything(start := left.given(no_decisions)):
-        saved = (with_nothing - _least_cost(fleet, prices, start)) * inputs.discount(np.array(end))
+    if with_start:
+        saved = (with_nothing - with_start[0]) * inputs.discount(np.array(end))
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
         model.spend(categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant([in_use]), "use")
 
@@ -81,12 +85,17 @@ def cheapest_tail(program: Matrix) -> Floats:
     return np.asarray(np.clip(x, program.lower, program.upper))
 
 
-def _least_cost(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> float:
-    """What the tail costs at best, given what is left to it."""
-    model = ModelBuilder()
-    tail = TailModel(model, fleet, prices, left)
-    matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
-    return _optimum(pickle.dumps(matrix))
+def _least_costs(fleet: Fleet, prices: TailPrices, cases: Sequence[FleetLeft]) -> list[float]:
+    """What the tail costs at best, given what is left to it in each case. They are solved side by side."""
+
+    def pickled(left: FleetLeft) -> bytes:
+        model = ModelBuilder()
+        tail = TailModel(model, fleet, prices, left)
+        matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
+        return pickle.dumps(matrix)
+
+    with ThreadPoolExecutor(len(cases)) as threads:
+        return list(threads.map(_optimum, map(pickled, cases)))
 
 
 @lru_cache(maxsize=8)
