@@ -48,7 +48,7 @@ def plain_formulation(inputs: Inputs) -> Formulation:
 
 
 def offered_in(inputs: Inputs, plan: Plan) -> Plan:
-    """What `known_to` gives, for a caller with no model of the problem."""
+    """The part of a plan that the problem offers. It is `known_to` for a caller that has no model."""
     return known_to(FORMULATIONS_IN_USE.get(_key_of(inputs)) or formulate(inputs, with_tail=False), plan)
 
 

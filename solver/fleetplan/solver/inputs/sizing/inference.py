@@ -1,9 +1,8 @@
 """The benchmark rate of an inference job on a system: the user's, a published one, or the estimate."""
 
 import math
-import pickle
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -20,7 +19,13 @@ from fleetplan.solver.inputs.sizing.measurements import (
 )
 from fleetplan.solver.inputs.sizing.refusals import Refusal, cannot_serve, lacks_figures
 from fleetplan.solver.inputs.sizing.roofline import TIERS
-from fleetplan.solver.inputs.sizing.serving import Replica, ReplicaSearch, changed, tpot_limit_ms
+from fleetplan.solver.inputs.sizing.serving import (
+    Replica,
+    ReplicaSearch,
+    changed,
+    replica_search,
+    tpot_limit_ms,
+)
 from fleetplan.solver.inputs.sizing.shape import FP4, Shape, usual_kv_precision
 from fleetplan.v1 import Basis, Catalog, Estimate, Inference, Measurement, Model, ReplicaSize, System
 
@@ -40,12 +45,6 @@ class Anchor(NamedTuple):
 
     def is_of(self, system: System) -> bool:
         return self.system.id == system.id and Gpu.of(self.system) == Gpu.of(system)
-
-
-@lru_cache(maxsize=256)
-def _replica_search(pickled: bytes) -> ReplicaSearch:
-    """The search with these arguments. It is cached because a study sizes its workloads for each variant."""
-    return ReplicaSearch(*pickle.loads(pickled))
 
 
 class InferenceRates:
@@ -145,8 +144,7 @@ class InferenceRates:
         return None if missing_figures(system, job.precision) else self._search(system, job, gpus).best()
 
     def _search(self, system: System, job: Inference, gpus: int) -> ReplicaSearch:
-        fit = fitted().serving_on(system.id, self.shape, job.precision)
-        return _replica_search(pickle.dumps((self.shape, Gpu.of(system), job, fit, gpus)))
+        return replica_search(self.shape, system, job, gpus)
 
     def _like_measured(self, system: System, job: Inference, gpus: int, row: Measurement) -> Replica | None:
         """The job on a replica like the measured one, if it may have that."""

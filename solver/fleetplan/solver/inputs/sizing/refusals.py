@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fleetplan.schema.words import count, listing, number
-from fleetplan.solver.inputs.sizing.fitted import fitted
 from fleetplan.solver.inputs.sizing.gpu import MAX_DOMAINS, Gpu, format_on, missing_figures
-from fleetplan.solver.inputs.sizing.serving import ReplicaSearch, changed, tpot_limit_ms
+from fleetplan.solver.inputs.sizing.serving import ReplicaSearch, changed, replica_search, tpot_limit_ms
 from fleetplan.solver.inputs.sizing.shape import BYTES, FP4, FP8, NAMES, Shape
 from fleetplan.v1 import Inference, KvOffload, Serving, System
 
@@ -48,8 +47,7 @@ class _RemedyFinder:
         self.cap_field = "gpus_per_replica" if gpus else "max_gpus_per_replica"
 
     def search(self, job: Inference, gpus: int) -> ReplicaSearch:
-        fit = fitted().serving_on(self.system.id, self.shape, job.precision)
-        return ReplicaSearch(self.shape, self.gpu, job, fit, gpus)
+        return replica_search(self.shape, self.system, job, gpus)
 
     def uncapped(self, job: Inference) -> int:
         """The smallest replica that serves the job, or 0."""

@@ -1,18 +1,19 @@
 """Finds the best replica for a job: each layout at the largest batch that memory and latency allow."""
 
 import math
+import pickle
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fleetplan.solver.arrays import Floats
-from fleetplan.solver.inputs.sizing.fitted import ServingFit
+from fleetplan.solver.inputs.sizing.fitted import ServingFit, fitted
 from fleetplan.solver.inputs.sizing.gpu import Gpu
 from fleetplan.solver.inputs.sizing.roofline import ReplicaLayout, Roofline
 from fleetplan.solver.inputs.sizing.shape import Shape
-from fleetplan.v1 import Bound, Inference, Serving, Speculation
+from fleetplan.v1 import Bound, Inference, Serving, Speculation, System
 
 _NEAR_ENOUGH = 0.95  # A large replica is hard to place and to spare, so a small one this near the best wins.
 _WORTH_LISTING = 1.05  # What a size that takes most of a rack must gain over smaller ones in its GPUs.
@@ -229,3 +230,15 @@ def _layouts(shape: Shape, gpu: Gpu, gpus: int) -> Iterator[ReplicaLayout]:
         if stages <= shape.model.layers:
             grouped = [size for size in (1, 2, 4, 8) if shape.routed and size < width and width % size == 0]
             yield from (ReplicaLayout(gpus, tensor, stages) for tensor in (*grouped, width))
+
+
+def replica_search(shape: Shape, system: System, job: Inference, gpus: int) -> ReplicaSearch:
+    """The search for a job on a system, with that system's fitted efficiencies."""
+    fit = fitted().serving_on(system.id, shape, job.precision)
+    return _search_of(pickle.dumps((shape, Gpu.of(system), job, fit, gpus)))
+
+
+@lru_cache(maxsize=256)
+def _search_of(pickled: bytes) -> ReplicaSearch:
+    """The search with these arguments. It is cached because a study sizes its workloads for each variant."""
+    return ReplicaSearch(*pickle.loads(pickled))

@@ -18,6 +18,7 @@ from fleetplan.solver.pipeline.prepare import Prepared
 from fleetplan.solver.pipeline.scenarios.formulation import commitments_in, risk_of
 from fleetplan.solver.pipeline.scenarios.outlook import shortfalls_of, write_groups, write_outlook
 from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
+from fleetplan.solver.pipeline.start import with_room_for
 from fleetplan.solver.results import evaluate, write_bound
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.results.labels import write_labels
@@ -77,7 +78,7 @@ def formulations_for(prepared: Prepared, decisions: Plan) -> Iterator[Formulatio
     """Each scenario's model, with room for its decisions. It is made only when it is asked for."""
     forecast = without_uncertainty(prepared.problem)
     for scenario, own in zip(prepared.problem.uncertainty.scenarios, decisions.scenarios, strict=True):
-        yield formulate(Inputs(apply_scenario(forecast, scenario)), Leeway(holding=future_plan(Plan(), own)))
+        yield with_room_for(Inputs(apply_scenario(forecast, scenario)), future_plan(Plan(), own))
 
 
 def _finished(prepared: Prepared, scenario: Scenario, formulation: Formulation, decisions: Plan) -> _Finished:

@@ -8,9 +8,9 @@ from functools import partial
 
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.solver.inputs.resolve.inputs import Inputs
-from fleetplan.solver.model import Formulation, Leeway, formulate
+from fleetplan.solver.model import Formulation
 from fleetplan.solver.pipeline.solve import solve
-from fleetplan.solver.pipeline.start import Rule, columns_near, with_limits
+from fleetplan.solver.pipeline.start import Rule, columns_near, with_limits, with_room_for
 from fleetplan.solver.pipeline.status import objective_of
 from fleetplan.solver.results import write_bound
 from fleetplan.solver.studies.alternatives.measures import Peak, peak_measure
@@ -34,7 +34,7 @@ def mean_measure(goal: AlternativeGoal.ValueType, filled: Problem, base: Plan, p
         return len({order.system for order in in_any_scenario(plan).orders})
     total = 0.0
     for own, of_base in zip(parts_of(filled, plan), parts_of(filled, base), strict=True):
-        formulation = formulate(Inputs(own.problem), Leeway(holding=own.plan), with_tail=False)
+        formulation = with_room_for(Inputs(own.problem), own.plan, with_tail=False)
         peak = _peak(goal, formulation, of_base.plan)
         total += own.probability * peak.value(columns_near(formulation, own.plan))
     return round(total, 2)

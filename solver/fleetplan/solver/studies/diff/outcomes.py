@@ -8,8 +8,7 @@ from fleetplan.schema.words import count
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenarios import without_uncertainty
-from fleetplan.solver.model import formulate
-from fleetplan.solver.pipeline.start import known_to
+from fleetplan.solver.pipeline.start import offered_in
 from fleetplan.solver.studies.diff.sides import Side
 from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.solver.studies.shared.series import resized
@@ -104,7 +103,7 @@ def _ended(plain: PlainCase, periods: int) -> PlainCase:
         _keep_discount(quote, plain)
     inputs = Inputs(problem)
     calendar = inputs.calendar
-    plan = known_to(formulate(inputs), plain.plan)
+    plan = offered_in(inputs, plain.plan)
     plan.summary.SetInParent()  # As for any saved plan, its figures are worked out again and not checked.
     late = dict(zip(inputs.systems.axis.labels, inputs.delivery_delay.tolist(), strict=True))
     due = [calendar.index(row.delivery_period) - late[row.system] for row in plan.orders]

@@ -8,7 +8,7 @@ from fleetplan.schema.words import number
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.currencies import usd_rate
 from fleetplan.solver.inputs.validate.slips import TINY_BUDGET_USD
-from fleetplan.solver.model import Leeway, formulate
+from fleetplan.solver.pipeline.start import with_room_for
 from fleetplan.solver.results.decisions import columns_of
 from fleetplan.solver.studies.roll.state import Roll
 from fleetplan.solver.studies.shared.series import denoised
@@ -21,7 +21,7 @@ _FILTERS = ("system", "site", "quote", "offer", "power_option")
 
 def carry_totals(roll: Roll) -> None:
     """Take what has been used off each limit that its rule declares to be cumulative."""
-    formulation = formulate(Inputs(roll.filled), Leeway(holding=roll.plan), with_tail=False)
+    formulation = with_room_for(Inputs(roll.filled), roll.plan, with_tail=False)
     for limit in formulation.model.limits:
         if not limit.cumulative:
             continue
