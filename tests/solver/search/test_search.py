@@ -23,7 +23,8 @@ from fleetplan.solver.search import Clock, Ending, Goal, heuristic, search
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.diving import Dive
-from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, interior_point_basis
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
+from fleetplan.solver.search.heuristic.root import basis_from_parts
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
@@ -114,18 +115,23 @@ def test_branching_on_aggregates_lifts_the_bound_and_spares_the_optimum(seed, mo
     assert on_binaries + 0.3 * (optimum - on_binaries) < on_aggregates <= optimum * (1 + 1e-7)
 
 
-def test_the_interior_point_basis_is_optimal_for_the_lots_themselves():
+def test_a_basis_from_the_early_and_late_parts_leaves_little_to_do():
     def solved(basis):
         lp = WarmLp(reduction.reduced, Clock(), basis)
         return lp.solve(), lp.work
 
     matrix = matrix_of(generate("small", 2))
     reduction = Reduction(matrix, matrix.hints)
-    basis = in_own_thread(interior_point_basis, reduction.reduced, reduction.hints.adds_to_last, Clock())
+    basis = in_own_thread(basis_from_parts, reduction.reduced, Clock())
     optimum, work = in_own_thread(solved, None)
     from_basis, little_work = in_own_thread(solved, basis)
     assert from_basis == pytest.approx(optimum, rel=1e-9)
-    assert little_work < work / 10
+    assert little_work < work / 2
+
+
+def test_the_parts_give_no_basis_once_the_time_is_up():
+    matrix = matrix_of(generate("medium", 2))
+    assert in_own_thread(basis_from_parts, matrix, Clock(stop_at=0)) is None
 
 
 def test_a_binary_with_next_to_nothing_at_stake_is_still_found():
