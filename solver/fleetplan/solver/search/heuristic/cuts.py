@@ -16,6 +16,7 @@ from fleetplan.solver.search.heuristic.lp import WarmLp, fractional, fractionali
 _MOST_ROUNDS = 10
 _MOST_A_ROUND = 1000
 _MOST_TERMS = 300
+_MOST_ROWS = 200  # A cut that combines more rows would have too many terms.
 _LEAST_GAIN = 0.05  # The share of the way still to go that a round must cover.
 _LEAST_FRACTION = 0.01  # Nearer to an integer than this, a cut's coefficients are not to be trusted.
 _LEAST_DEPTH = 1e-4  # How far a cut must lie from the LP's solution.
@@ -58,6 +59,7 @@ def _gomory_cuts(lp: WarmLp, sums: sparse.csr_array) -> tuple[sparse.csr_array, 
     """
     matrix, columns = lp.matrix, len(lp.x)
     y = lp.multipliers(sums)
+    y = y[np.diff(y.indptr) <= _MOST_ROWS]
     equations = sparse.hstack([y @ matrix.rows, -y], format="csr")
     equations.data[np.abs(equations.data) < _NOISE] = 0
     equations.eliminate_zeros()

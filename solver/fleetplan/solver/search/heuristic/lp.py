@@ -20,6 +20,7 @@ _ITERATIONS_BETWEEN_CHECKS = 1000
 _MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
 _SLIGHT_LOSS = 1e-4  # A rounding that costs no more than this share is not tried the other way.
+_NO_WEIGHT = 1e-11
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
@@ -180,16 +181,17 @@ class WarmLp:
     def multipliers(self, sums: sparse.csr_array) -> sparse.csr_array:
         """For each sum of columns, the combination of rows that states it in nonbasic terms alone."""
         basic = np.array(self._highs.getBasicVariables()[1])
-        places = np.flatnonzero(basic >= 0)
-        in_basis = sums[:, basic[places]]
+        places = np.flatnonzero(np.isin(basic, sums.indices))
         rows, weights = [], []
-        for start, end in zip(in_basis.indptr, in_basis.indptr[1:], strict=False):
-            unit = np.zeros(len(basic))
-            unit[places[in_basis.indices[start:end]]] = in_basis.data[start:end]
-            solved = self._highs.getBasisTransposeSolve(unit)[1]
-            rows.append(np.flatnonzero(np.abs(solved) > 1e-11))
-            weights.append(solved[rows[-1]])
+        for place in places.tolist():
+            inverse_row = self._highs.getBasisInverseRow(place)[1]
+            rows.append(np.flatnonzero(np.abs(inverse_row) > _NO_WEIGHT))
+            weights.append(inverse_row[rows[-1]])
         starts = np.cumsum([0, *map(len, rows)])
-        return sparse.csr_array(
+        inverse = sparse.csr_array(
             (np.concatenate(weights), np.concatenate(rows), starts), shape=(len(rows), len(basic))
         )
+        combined = sums[:, basic[places]] @ inverse
+        combined.data[np.abs(combined.data) <= _NO_WEIGHT] = 0
+        combined.eliminate_zeros()
+        return combined
