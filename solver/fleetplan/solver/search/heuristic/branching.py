@@ -56,7 +56,7 @@ class PseudoCosts:
             for side in (DOWN, UP):
                 self._lp.start_from(basis)
                 self._lp.narrow(branch.variable, *branch.range_on(side, bounds))
-                self.learn(branch, side, value, self._lp.optimum(value + _MOST_GAIN * abs(value)))
+                self.learn(branch, side, value, self._lp.estimate(value + _MOST_GAIN * abs(value)))
             self._lp.narrow(branch.variable, *bounds.get(branch.variable, UNBOUNDED))
 
         def gain(branch: Branch, side: int) -> float:

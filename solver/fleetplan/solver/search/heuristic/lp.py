@@ -17,10 +17,12 @@ from fleetplan.solver.search.pace import count_work
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
 _ITERATIONS_BETWEEN_CHECKS = 1000
+_ITERATIONS_TO_ESTIMATE = 100
 _MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
 _WORK_TO_START = 25  # Each run of the solver takes as long as so many iterations, before it makes any.
 _SLIGHT_LOSS = 1e-4  # A rounding that costs no more than this share is not tried the other way.
 _NO_WEIGHT = 1e-11
+_NONE_UNDER_CUTOFF = (*highs.INFEASIBLE, highs.Status.kObjectiveBound)
 _DEVEX = 1  # Steepest-edge weights take fewer iterations, but each new basis has to work them out afresh.
 
 
@@ -96,16 +98,10 @@ class WarmLp:
         started_afresh = False
         solver.setOptionValue("objective_bound", cutoff)
         for _ in range(1 + _MOST_ITERATIONS * sum(self.matrix.rows.shape) // _ITERATIONS_BETWEEN_CHECKS):
-            if self.halt.is_set() or self._clock.expired():
-                raise OutOfTimeError
-            solver.run()
-            iterations = _WORK_TO_START + solver.getInfoValue("simplex_iteration_count")[1]
-            self.work += iterations
-            count_work(iterations, self.matrix)
-            status = solver.getModelStatus()
+            status = self._run()
             if status == highs.Status.kOptimal:
                 return float(solver.getObjectiveValue())
-            if status in (*highs.INFEASIBLE, highs.Status.kObjectiveBound):
+            if status in _NONE_UNDER_CUTOFF:
                 return math.inf
             if status != highs.Status.kIterationLimit:
                 if started_afresh:
@@ -113,6 +109,26 @@ class WarmLp:
                 solver.clearSolver()
                 started_afresh = True
         raise SimplexError
+
+    def estimate(self, cutoff: float) -> float:
+        """How far a few iterations get towards `optimum`. It is a guide, and no bound."""
+        solver = self._highs
+        solver.setOptionValue("objective_bound", cutoff)
+        solver.setOptionValue("simplex_iteration_limit", _ITERATIONS_TO_ESTIMATE)
+        status = self._run()
+        solver.setOptionValue("simplex_iteration_limit", _ITERATIONS_BETWEEN_CHECKS)
+        return math.inf if status in _NONE_UNDER_CUTOFF else float(solver.getObjectiveValue())
+
+    def _run(self) -> highs.Status:
+        """Run the solver once, and count its work."""
+        if self.halt.is_set() or self._clock.expired():
+            raise OutOfTimeError
+        self._highs.run()
+        iterations = _WORK_TO_START + self._highs.getInfoValue("simplex_iteration_count")[1]
+        self.work += iterations
+        count_work(iterations, self.matrix)
+        status: highs.Status = self._highs.getModelStatus()
+        return status
 
     def duals(self) -> Floats:
         """The rows' duals, after a solve."""

@@ -25,6 +25,7 @@ from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.pace import Pace
 
 MOST_NODES_CUT = 4  # How many nodes get cuts. The cuts stay in the LP, and slow every later node.
+_PAST_THE_TARGET = 5e-4  # Once its bound is past the target by this share, a node's solve is put off.
 
 
 @dataclass(frozen=True, order=True)
@@ -115,11 +116,12 @@ class BranchAndCut:
         """Take one step with the node of least bound, and give the nodes that take its place."""
         lp = self._lp
         self._enter(node)
-        value = lp.solve(cutoff)
+        enough = min(cutoff, target + _PAST_THE_TARGET * abs(target))
+        value = lp.solve(enough)
         if node.origin:
-            self._pseudo_costs.learn(*node.origin, min(value, cutoff))
+            self._pseudo_costs.learn(*node.origin, min(value, enough))
         if value == math.inf:
-            return []
+            return [replace(node, bound=enough, origin=None)] if enough < cutoff else []
         node = replace(node, bound=max(value, node.bound), basis=lp.basis(), origin=None)
         if node.bound >= target:
             return [node]
