@@ -1,7 +1,7 @@
 """The array types that the solver passes around, the names of their axes, and some arithmetic on them."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,3 +69,14 @@ def cents(amounts: Floats) -> list[float]:
 def tidy(values: Floats) -> Floats:
     """Drop the noise of floating point, so that 3 * 14.3 reads 42.9."""
     return np.round(values, 9) + 0.0
+
+
+def at_cells(values: NDArray[Any], shape: tuple[int, ...], cells: Ints) -> NDArray[Any]:
+    """The values at some flat indices of a grid, to whose shape they broadcast."""
+    if values.ndim == 0:
+        return np.full(len(cells), values)
+    if values.shape == shape:
+        return values.ravel()[cells]
+    grid = np.empty(shape, values.dtype)
+    grid[...] = values  # This takes a quarter as long as `np.broadcast_to`, which matters in a small model.
+    return grid.ravel()[cells]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints, ceil
+from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints, at_cells, ceil
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.limits import BottleneckFinder, Limit, LimitKind, Waiver, covered_axes
@@ -30,7 +30,7 @@ class ModelSection:
 
 def _pick(values: ArrayLike, axes: Axes, cells: Ints) -> Floats:
     """The values at some cells of a grid."""
-    return np.broadcast_to(np.asarray(values, dtype=float), shape_of(axes)).ravel()[cells]
+    return at_cells(np.asarray(values, dtype=float), shape_of(axes), cells)
 
 
 class ModelBuilder:

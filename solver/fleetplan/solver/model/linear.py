@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from fleetplan.solver.arrays import PERIOD, ROW, Bools, Floats, Ints
+from fleetplan.solver.arrays import PERIOD, ROW, Bools, Floats, Ints, at_cells
 
 ONE = 0  # The column that is fixed at 1. Constants are terms in it.
 
@@ -185,6 +185,4 @@ class Linear:
         array = np.asarray(values)
         if not self:
             return np.zeros(0, dtype=array.dtype)
-        if array.ndim == 0:
-            return np.full(len(self.cells), array)
-        return np.broadcast_to(array, self.shape).ravel()[self.cells]
+        return at_cells(array, self.shape, self.cells)

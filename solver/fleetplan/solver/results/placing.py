@@ -61,7 +61,9 @@ def _near_targets(program: Matrix, x: Floats, capacities: sparse.csr_array, targ
         held = program.with_rows(-capacities, -np.minimum(targets, capacities @ x))
         return without_spares(held, x, largest_first)
 
-    return trimmed(_topped_up(program, trimmed(x), capacities, targets))
+    lean = trimmed(x)
+    fuller = _topped_up(program, lean.copy(), capacities, targets)
+    return lean if np.array_equal(fuller, lean) else trimmed(fuller)
 
 
 def _topped_up(program: Matrix, x: Floats, capacities: sparse.csr_array, targets: Floats) -> Floats:

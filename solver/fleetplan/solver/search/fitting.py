@@ -22,7 +22,9 @@ _MARGINS_KEPT = (0.25, 0.5, 0.75, 0.9)
 
 def sizes_of(program: Matrix) -> Floats:
     """For each column, the most that one unit of it takes of any row."""
-    return np.asarray(program.rows.maximum(0).max(axis=0).toarray().ravel())
+    sizes = np.zeros(len(program.cost))
+    np.maximum.at(sizes, program.rows.indices, program.rows.data)
+    return sizes
 
 
 def fit_counts(program: Matrix, hint: Floats | None = None) -> Floats | None:
@@ -88,24 +90,32 @@ def _with_whole_spaces(program: Matrix) -> Matrix:
     A space of 70 holds two counts of 24, and not 2.9. Where each size divides the next, the LP then knows
     exactly what fits.
     """
-    packing = np.flatnonzero(program.rows.minimum(0).sum(axis=1) == 0)
-    counts = (program.rows[packing] @ sparse.diags_array((program.role == Role.COUNT) * 1.0)).tocsr()
-    row, size = np.unique(np.array(sparse.find(counts))[[0, 2]], axis=1)
-    row = row.astype(np.int64)
-    rows = (sparse.diags_array(1 / size) @ counts[row]).tocsr()
-    rows.data = np.floor(rows.data + _TOLERANCE)
+    row, column, size = _packing_terms(program)
+    is_count = program.role == Role.COUNT
+    room = np.maximum(program.row_upper[row], 0) / size
+    cut = np.flatnonzero(is_count[column] & fractional(room))
+    cut = cut[np.lexsort((size[cut], row[cut]))]
+    cut = cut[(np.diff(row[cut], prepend=-1) > 0) | (np.diff(size[cut], prepend=0) > 0)]  # Each size once.
+    rows = program.rows[row[cut]]
+    spaces_taken = rows.data / np.repeat(size[cut], np.diff(rows.indptr))
+    rows.data = np.floor(spaces_taken + _TOLERANCE) * is_count[rows.indices]
     rows.eliminate_zeros()
-    room = np.maximum(program.row_upper[packing[row]], 0) / size
-    is_cut = fractional(room)
-    return program.with_rows(rows[is_cut], np.floor(room[is_cut]))
+    return program.with_rows(rows, np.floor(room[cut]))
+
+
+def _packing_terms(program: Matrix) -> tuple[Ints, Ints, Floats]:
+    """The row, column and weight of each term in a packing row, which is one with no negative weight."""
+    rows = program.rows
+    row = np.repeat(np.arange(len(program.row_upper)), np.diff(rows.indptr))
+    is_packing = (np.bincount(row, rows.data < 0) == 0)[row]
+    return row[is_packing], rows.indices[is_packing], rows.data[is_packing]
 
 
 def _upper_bounds(program: Matrix) -> Floats:
     """The most that each column could be if it had every packing row to itself."""
-    packing = program.rows.minimum(0).sum(axis=1) == 0
-    rows = program.rows[packing].tocoo()
+    row, column, size = _packing_terms(program)
     upper = program.upper.copy()
-    np.minimum.at(upper, rows.col, np.maximum(program.row_upper[packing][rows.row], 0) / rows.data)
+    np.minimum.at(upper, column, np.maximum(program.row_upper[row], 0) / size)
     return np.where(program.role == Role.COUNT, np.floor(upper + _TOLERANCE), upper)
 
 

@@ -1,7 +1,6 @@
 """The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
 
 import pickle
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -51,7 +50,10 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
     model.complete(no_decisions)
     start = left.given(no_decisions)
     cases = [left.nothing(), start] if _owns_anything(start) else [left.nothing()]
-    with_nothing, *with_start = _least_costs(fleet, prices, cases)
+    with ThreadPoolExecutor(len(cases)) as threads:  # They are solved while the tail itself is built.
+        least_costs = threads.map(_optimum, (_pickled_tail(fleet, prices, case) for case in cases))
+        tail = TailModel(model, fleet, prices, left)
+        with_nothing, *with_start = least_costs
 
     # What is there at the start may save more than its price, where nothing as good can be bought.
     in_use = 0.0
@@ -60,7 +62,6 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
         model.spend(categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant([in_use]), "use")
 
-    tail = TailModel(model, fleet, prices, left)
     credit = (tail.cost.reshape(1) - Linear.constant([with_nothing])).move(PERIOD, end, end + 1)
     model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
     return ResidualValue(tail, with_nothing, in_use)
@@ -85,17 +86,12 @@ def cheapest_tail(program: Matrix) -> Floats:
     return np.asarray(np.clip(x, program.lower, program.upper))
 
 
-def _least_costs(fleet: Fleet, prices: TailPrices, cases: Sequence[FleetLeft]) -> list[float]:
-    """What the tail costs at best, given what is left to it in each case. They are solved side by side."""
-
-    def pickled(left: FleetLeft) -> bytes:
-        model = ModelBuilder()
-        tail = TailModel(model, fleet, prices, left)
-        matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
-        return pickle.dumps(matrix)
-
-    with ThreadPoolExecutor(len(cases)) as threads:
-        return list(threads.map(_optimum, map(pickled, cases)))
+def _pickled_tail(fleet: Fleet, prices: TailPrices, left: FleetLeft) -> bytes:
+    """The program of a tail alone, given what is left to it."""
+    model = ModelBuilder()
+    tail = TailModel(model, fleet, prices, left)
+    matrix, _ = model.assemble(tail.cost.coefficients(model.columns))
+    return pickle.dumps(matrix)
 
 
 @lru_cache(maxsize=8)
