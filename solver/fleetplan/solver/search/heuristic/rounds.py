@@ -25,6 +25,7 @@ _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polish
 _PATIENCE, _PATIENCE_WITHOUT_A_SOLUTION = 10, 4  # In rounds.
 _GOOD_START = 0.02  # A start within this gap is as good as a dive from the root.
 _LEAST_PROGRESS = 0.1  # The share of the way still to go that so many rounds must cover.
+_FAST_PROGRESS = 0.15  # The same share, for one round.
 
 
 class Rounds:
@@ -48,8 +49,11 @@ class Rounds:
         with ThreadPoolExecutor(1) as second_core:
             while True:
                 before = best.objective
-                is_short = len(to_go) < _SHORT_ROUNDS
-                pace = self._pace(is_quick=most < math.inf, is_first_dive=bool(dive_lp) and not to_go)
+                is_closing = _closes_fast(to_go)
+                is_short = len(to_go) < _SHORT_ROUNDS or is_closing
+                pace = self._pace(
+                    is_quick=most < math.inf, is_first_dive=bool(dive_lp) and not to_go, is_closing=is_closing
+                )
                 self._round(second_core, dive_lp, pace, is_short=is_short)
                 to_go.append(best.bound_needed(self._gap) - best.bound)
                 if best.within(self._gap) or tree.bound == math.inf or len(to_go) >= most or _stalls(to_go):
@@ -59,13 +63,14 @@ class Rounds:
                 if tree.is_stuck and not dive_lp and not is_short and best.objective == before:
                     return
 
-    def _pace(self, *, is_quick: bool, is_first_dive: bool) -> Pace:
+    def _pace(self, *, is_quick: bool, is_first_dive: bool, is_closing: bool) -> Pace:
         """How much the tree grows in a round."""
         matrix = self._reduction.reduced
         if is_first_dive and matrix.rows.nnz > MANY_TERMS:
             # The tree waits for the first solution, since each core slows the other.
             return Pace(matrix, least=0, most=0)
-        return Pace(matrix, _LEAST_WORK, _MOST_QUICK_WORK if is_quick else math.inf)
+        least = _MOST_QUICK_WORK if is_closing else _LEAST_WORK
+        return Pace(matrix, least, _MOST_QUICK_WORK if is_quick else math.inf)
 
     def _round(self, second_core: Executor, dive_lp: WarmLp | None, pace: Pace, *, is_short: bool) -> None:
         best, tree = self._best, self._tree
@@ -110,6 +115,11 @@ class Rounds:
         self._polishing_pays = dived is None and saved > self._gap / 2
         if dived is None and saved < _WORTH_ANOTHER_PASS:
             self._polished = best.objective
+
+
+def _closes_fast(to_go: list[float]) -> bool:
+    """Whether the last round gained so much that another is likely to do more good than polishing."""
+    return len(to_go) >= _SHORT_ROUNDS and to_go[-1] < (1 - _FAST_PROGRESS) * to_go[-2]
 
 
 def _stalls(to_go: list[float]) -> bool:
