@@ -24,8 +24,8 @@ from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.diving import Dive
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
-from fleetplan.solver.search.heuristic.root import basis_from_parts
 from fleetplan.solver.search.heuristic.reduction import Reduction
+from fleetplan.solver.search.heuristic.root import basis_from_parts
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
 from fleetplan.solver.search.interface import Incumbent
@@ -93,12 +93,13 @@ def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
     assert found == pytest.approx(brute_force.optimum(tiny(seed)), rel=1e-6)
 
 
-def grown_tree(matrix, work, *, binaries_only=False):
+def grown_tree(matrix, work, *, binaries_only=False, targets=(math.inf,)):
     def grow():
         reduction = Reduction(matrix, matrix.hints)
         lp = WarmLp(reduction.reduced, Clock())
         tree = BranchAndCut(reduction, lp, lp.solve(), binaries_only=binaries_only)
-        tree.grow(Pace(reduction.reduced, work, work), math.inf, math.inf)
+        for target in targets:
+            tree.grow(Pace(reduction.reduced, work, work), math.inf, target)
         return tree
 
     return in_own_thread(grow)
@@ -113,6 +114,15 @@ def test_branching_on_aggregates_lifts_the_bound_and_spares_the_optimum(seed, mo
     )
     optimum = search(matrix, highs.solve, Goal(0), Clock()).objective
     assert on_binaries + 0.3 * (optimum - on_binaries) < on_aggregates <= optimum * (1 + 1e-7)
+
+
+@pytest.mark.parametrize("seed", first(1, range(10, 20)))
+def test_nodes_that_were_put_off_at_one_target_are_solved_for_a_higher_one(seed):
+    matrix = matrix_of(lumpy(seed))
+    root = grown_tree(matrix, 0).bound
+    optimum = search(matrix, highs.solve, Goal(0), Clock()).objective
+    low, high = (root + share * (optimum - root) for share in (0.05, 0.3))
+    assert high <= grown_tree(matrix, 20_000, targets=(low, high, math.inf)).bound <= optimum * (1 + 1e-7)
 
 
 def test_a_basis_from_the_early_and_late_parts_leaves_little_to_do():
@@ -274,6 +284,20 @@ def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     outcome = search(matrix, heuristic.solve, Goal(0), Clock())
     assert outcome.ending == Ending.SOLVED
     assert outcome.objective == pytest.approx(search(matrix, highs.solve, Goal(0), Clock()).objective)
+
+
+def test_numerical_trouble_in_one_dive_leaves_the_search_to_the_next(monkeypatch, every_step):
+    dives, round_binaries = [], Dive.round_binaries
+
+    def lose_the_first(dive):
+        dives.append(dive)
+        if len(dives) == 1:
+            raise SimplexError
+        return round_binaries(dive)
+
+    monkeypatch.setattr(Dive, "round_binaries", lose_the_first)
+    assert search(matrix_of(lumpy(10)), heuristic.solve, Goal(0.05), Clock()).ending == Ending.SOLVED
+    assert len(dives) > 1
 
 
 def test_it_plans_in_a_thread_that_has_used_highs_with_other_settings():

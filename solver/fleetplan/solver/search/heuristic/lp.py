@@ -207,7 +207,7 @@ class WarmLp:
         inverse = sparse.csr_array(
             (np.concatenate(weights), np.concatenate(rows), starts), shape=(len(rows), len(basic))
         )
-        combined = sums[:, basic[places]] @ inverse
+        combined: sparse.csr_array = sums[:, basic[places]] @ inverse
         combined.data[np.abs(combined.data) <= _NO_WEIGHT] = 0
         combined.eliminate_zeros()
         return combined

@@ -6,12 +6,13 @@ outcome is the same whichever core is the quicker.
 
 import math
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cached_property
 
 from fleetplan.solver.arrays import Floats
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.diving import Diver
-from fleetplan.solver.search.heuristic.lp import MANY_TERMS, WarmLp
+from fleetplan.solver.search.heuristic.lp import MANY_TERMS, SimplexError, WarmLp
 from fleetplan.solver.search.heuristic.neighbourhood import Polisher
 from fleetplan.solver.search.heuristic.reduction import Reduction
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
@@ -78,7 +79,9 @@ class Rounds:
         growing = second_core.submit(tree.grow, pace, best.objective, best.bound_needed(self._gap))
         try:
             with pace.leading():
-                solution = self._diver.solution_from(dive_lp) if dive_lp else None
+                solution = None
+                with suppress(SimplexError):  # That is a failed dive, and the tree has an LP of its own.
+                    solution = self._diver.solution_from(dive_lp) if dive_lp else None
                 if solution is not None:
                     best.offer(solution)
                 if not is_short and not best.within(self._gap):
