@@ -47,6 +47,7 @@ class Rounds:
         if best.within(_GOOD_START):
             dive_lp = None
         to_go: list[float] = []  # After each round, how far the bound is from proving the gap.
+        counted = 0  # The rounds, but for those that put off their polishing.
         with ThreadPoolExecutor(1) as second_core:
             while True:
                 before = best.objective
@@ -57,7 +58,8 @@ class Rounds:
                 )
                 self._round(second_core, dive_lp, pace, is_short=is_short)
                 to_go.append(best.bound_needed(self._gap) - best.bound)
-                if best.within(self._gap) or tree.bound == math.inf or len(to_go) >= most or _stalls(to_go):
+                counted += not is_closing
+                if best.within(self._gap) or tree.bound == math.inf or counted >= most or _stalls(to_go):
                     return
                 del dive_lp  # Otherwise two of these LPs would take memory at once.
                 dive_lp = None if self._polishing_pays else tree.take_dive_lp()
