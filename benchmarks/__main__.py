@@ -39,12 +39,12 @@ QUICK = [
 ]
 FULL = [
     Benchmark("demo", 0.005, 30),
-    *(Benchmark(f"buyer-{seed}", 0.005, 30 if seed <= 602 else 0) for seed in range(601, 641)),
+    *(Benchmark(f"buyer-{seed}", 0.005, 30 if seed <= 902 else 0) for seed in range(901, 941)),
     Benchmark("small-1", 0.005),
     Benchmark("medium-1", 0.01, 30),
     *(Benchmark(f"medium-{seed}", 0.01) for seed in (2, 3)),
     Benchmark("firm-1", 0.005),
-    *(Benchmark(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in range(401, 411)),
+    *(Benchmark(f"{kind}-{seed}", 0.01) for kind in ("deals", "long") for seed in range(901, 911)),
     Benchmark("replicas-1", 0.01),
     Benchmark("large-replicas-1", 0.01),
     Benchmark("large-1", 0.005),

@@ -22,9 +22,8 @@ _TURNS = 2
 def root_lp(matrix: Matrix, clock: Clock) -> WarmLp:
     """A search's first LP, yet to be solved."""
     _, late_rows = _late_part(matrix)
-    return WarmLp(
-        matrix, clock, basis_from_parts(matrix, clock) if late_rows.sum() > _MANY_LATE_ROWS else None
-    )
+    is_large = late_rows.sum() > _MANY_LATE_ROWS
+    return WarmLp(matrix, clock, basis_from_parts(matrix, clock) if is_large else None)
 
 
 def basis_from_parts(matrix: Matrix, clock: Clock) -> LpBasis | None:
@@ -38,9 +37,8 @@ def basis_from_parts(matrix: Matrix, clock: Clock) -> LpBasis | None:
         return None
     for _ in range(_TURNS):
         taken = link @ np.array(early_lp.getSolution().col_value)
-        late_lp.changeRowsBounds(
-            len(taken), np.arange(len(taken)), late.row_lower - taken, late.row_upper - taken
-        )
+        lower, upper = late.row_lower - taken, late.row_upper - taken
+        late_lp.changeRowsBounds(len(taken), np.arange(len(taken)), lower, upper)
         if not _solve(late_lp):
             return None
         cost = early.cost - np.array(late_lp.getSolution().row_dual) @ link

@@ -21,6 +21,7 @@ from fleetplan.solver.search.pace import Pace
 
 _SHORT_ROUNDS = 2  # The first rounds do not polish, since most searches end in them.
 _LEAST_WORK = 2500  # In iterations of the tree's LP. They take about as long as a dive on a small problem.
+_LEAST_CLOSING_WORK = 6000  # In a round that puts off its polishing, so that the tree makes up for that.
 _MOST_QUICK_WORK = 6000  # Quick searches run side by side, so there the second core is not idle anyway.
 _WORTH_ANOTHER_PASS = 5e-4  # The share of the cost that the last pass of polishing must have saved.
 _PATIENCE, _PATIENCE_WITHOUT_A_SOLUTION = 10, 4  # In rounds.
@@ -72,7 +73,7 @@ class Rounds:
         if is_first_dive and matrix.rows.nnz > MANY_TERMS:
             # The tree waits for the first solution, since each core slows the other.
             return Pace(matrix, least=0, most=0)
-        least = _MOST_QUICK_WORK if is_closing else _LEAST_WORK
+        least = _LEAST_CLOSING_WORK if is_closing else _LEAST_WORK
         return Pace(matrix, least, _MOST_QUICK_WORK if is_quick else math.inf)
 
     def _round(self, second_core: Executor, dive_lp: WarmLp | None, pace: Pace, *, is_short: bool) -> None:
