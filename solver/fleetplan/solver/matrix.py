@@ -93,7 +93,10 @@ class Matrix:
 
     def without_lazy(self) -> "Matrix":
         """The program with no lazy column, and no row that holds one."""
-        return self.only_rows(abs(self.rows) @ self.lazy == 0).only_columns(~self.lazy)
+        kept = np.flatnonzero(~self.lazy)
+        program = self.only_rows(abs(self.rows) @ self.lazy == 0)
+        parts = {name: getattr(self, name)[kept] for name in ("cost", "lower", "upper", "role", "period")}
+        return replace(program, rows=program.rows[:, kept], hints=self.hints and self.hints.of(kept), **parts)
 
     def with_lazy_zeros(self, x: Floats) -> Floats:
         """A solution of `without_lazy()` in this matrix's columns, with the lazy ones at 0."""
@@ -145,12 +148,6 @@ class Matrix:
         return replace(
             self, rows=self.rows[kept], row_lower=self.row_lower[kept], row_upper=self.row_upper[kept]
         )
-
-    def only_columns(self, kept: Bools) -> "Matrix":
-        """The program with the other columns at 0. Unlike `restricted`, it keeps every row."""
-        columns = np.flatnonzero(kept)
-        parts = {name: getattr(self, name)[columns] for name in ("cost", "lower", "upper", "role", "period")}
-        return replace(self, rows=self.rows[:, columns], hints=self.hints and self.hints.of(columns), **parts)
 
     def with_rows(self, rows: sparse.csr_array, upper: Floats, lower: Floats | float = -np.inf) -> "Matrix":
         """The program with lower <= rows @ x <= upper added."""

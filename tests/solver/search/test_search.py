@@ -23,9 +23,8 @@ from fleetplan.solver.search import Clock, Ending, Goal, heuristic, search
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.heuristic.binaries import Binaries
 from fleetplan.solver.search.heuristic.diving import Dive
-from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp
+from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, interior_point_basis
 from fleetplan.solver.search.heuristic.reduction import Reduction
-from fleetplan.solver.search.heuristic.root import basis_from_parts
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
 from fleetplan.solver.search.interface import Incumbent
@@ -125,23 +124,18 @@ def test_nodes_that_were_put_off_at_one_target_are_solved_for_a_higher_one(seed)
     assert high <= grown_tree(matrix, 20_000, targets=(low, high, math.inf)).bound <= optimum * (1 + 1e-7)
 
 
-def test_a_basis_from_the_early_and_late_parts_leaves_little_to_do():
+def test_the_interior_point_basis_is_optimal_for_the_lots_themselves():
     def solved(basis):
         lp = WarmLp(reduction.reduced, Clock(), basis)
         return lp.solve(), lp.work
 
     matrix = matrix_of(generate("small", 2))
     reduction = Reduction(matrix, matrix.hints)
-    basis = in_own_thread(basis_from_parts, reduction.reduced, Clock())
+    basis = in_own_thread(interior_point_basis, reduction.reduced, reduction.hints.adds_to_last, Clock())
     optimum, work = in_own_thread(solved, None)
     from_basis, little_work = in_own_thread(solved, basis)
     assert from_basis == pytest.approx(optimum, rel=1e-9)
-    assert little_work < work / 2
-
-
-def test_the_parts_give_no_basis_once_the_time_is_up():
-    matrix = matrix_of(generate("medium", 2))
-    assert in_own_thread(basis_from_parts, matrix, Clock(stop_at=0)) is None
+    assert little_work < work / 10
 
 
 def test_a_binary_with_next_to_nothing_at_stake_is_still_found():

@@ -26,9 +26,8 @@ from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.search.backends import highs
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
 from fleetplan.solver.search.heuristic.counts import CountRounder
-from fleetplan.solver.search.heuristic.lp import SimplexError
+from fleetplan.solver.search.heuristic.lp import SimplexError, root_lp
 from fleetplan.solver.search.heuristic.reduction import Reduction
-from fleetplan.solver.search.heuristic.root import root_lp
 from fleetplan.solver.search.heuristic.rounds import Rounds
 from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.heuristic.tree import BranchAndCut
@@ -62,7 +61,7 @@ def solve(matrix: Matrix, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
 def _search(matrix: Matrix, hints: Hints, goal: Goal, clock: Clock, best: Incumbent) -> Ending:
     reduction = Reduction(matrix, hints)
     is_small = len(reduction.reduced.whole) <= FEW_COLUMNS
-    root = root_lp(reduction.reduced, clock)
+    root = root_lp(reduction.reduced, reduction.hints.adds_to_last, clock)
     if (value := root.solve()) == math.inf:
         return Ending.INFEASIBLE
     best.prove(min(value, best.objective))

@@ -12,10 +12,12 @@ from fleetplan.solver import highs
 from fleetplan.solver.arrays import Bools, Floats, Ints
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.search.clock import Clock, OutOfTimeError
+from fleetplan.solver.search.heuristic.running_totals import RunningTotals
 from fleetplan.solver.search.pace import count_work
 
 MANY_ROWS = 5000  # With more, iterations take most of a solve's time.
 MANY_TERMS = 300_000  # With more, a dive takes many seconds.
+_MOST_SIMPLEX_ROWS = 25_000  # With more, an interior point method solves a first LP sooner.
 _ITERATIONS_BETWEEN_CHECKS = 1000
 _ITERATIONS_TO_ESTIMATE = 100
 _MOST_ITERATIONS = 50  # For each row and column. Past that, the simplex method is cycling.
@@ -211,3 +213,29 @@ class WarmLp:
         combined.data[np.abs(combined.data) <= _NO_WEIGHT] = 0
         combined.eliminate_zeros()
         return combined
+
+
+def root_lp(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> WarmLp:
+    """A search's first LP, yet to be solved. A large one gets its basis from an interior point method."""
+    is_large = len(matrix.row_upper) > _MOST_SIMPLEX_ROWS
+    return WarmLp(matrix, clock, interior_point_basis(matrix, adds_to_last, clock) if is_large else None)
+
+
+def interior_point_basis(matrix: Matrix, adds_to_last: Bools, clock: Clock) -> LpBasis | None:
+    """An optimal basis of the matrix. It is found in running totals, which have half the terms."""
+    totals = RunningTotals(adds_to_last).restate(matrix)
+    lower, upper = np.where(adds_to_last, -np.inf, totals.lower), np.where(adds_to_last, np.inf, totals.upper)
+    unbounded = replace(totals, lower=lower, upper=upper)
+    solver = highs.load(unbounded, integer=False, solver="ipx", presolve="off")
+    solver.cbIpmInterrupt.subscribe(lambda event: event.interrupt(clock.expired()))
+    solver.run()
+    if solver.getModelStatus() != highs.Status.kOptimal:
+        return None
+    # The totals have no bounds, so all are basic. Each lot takes the status of the row that bounds it.
+    statuses, rows = solver.getBasis(), len(matrix.row_upper)
+    of_columns, of_rows = statuses.col_status, statuses.row_status
+    for column, status in zip(np.flatnonzero(adds_to_last).tolist(), of_rows[rows:], strict=True):
+        of_columns[column] = status
+    statuses.col_status, statuses.row_status = of_columns, of_rows[:rows]
+    statuses.alien = True  # HiGHS then checks the basis before it uses it.
+    return LpBasis(statuses, rows)
