@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from fleetplan.solver.arrays import Bools, Floats
+from fleetplan.solver.arrays import Bools, Floats, at_cells
 from fleetplan.solver.highs import in_own_thread
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import Formulation
@@ -74,7 +74,7 @@ class _Tidying:
         self._system = bought.system[quote]
         self._gpus = (bought.multiple * bought.gpus_per_unit).ravel()[quote]
         value = (bought.price + bought.lease_bill * bought.life) * bought.multiple
-        self._value = np.broadcast_to(value, bought.lots.shape).ravel()[bought.lots.cells]
+        self._value = at_cells(value, bought.lots.shape, bought.lots.cells)
         self._rentals = np.isin(self._kept, fleet.rentals.gpus.columns)
         # Binaries that follow from the orders, such as a discount's, are no decisions of their own.
         decided = np.concatenate([decision.amounts.columns for decision in formulation.model.decisions])
