@@ -262,7 +262,6 @@ def test_fresh_racks_wait_only_for_a_quote_that_opened_less_than_its_lead_time_a
     assert _costs(plan)[1:] == _near(rented_for * RENT + (4 - rented_for) * 250)
 
 
-@shows("keep_fresh_capacity")
 def test_a_fresh_rack_is_not_given_back_when_demand_falls(backend):
     # For one year's work, a rack costs all its 1,000 and not 4 * 125. The cloud costs 4 * 219.
     load, offer = work(0, later_demand=[10, 0]), cloud(price_per_gpu_hour=0.01)

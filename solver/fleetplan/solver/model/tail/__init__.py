@@ -34,7 +34,6 @@ TAIL_RULES = (
     rules.sell_what_is_left,
     rules.pay_annuities,
     rules.adopt_later,
-    rules.keep_fresh_capacity,
     rules.limit_fresh_deliveries,
     rules.limit_fresh_vendor_shares,
     rules.equip_running_units,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fleetplan.solver.arrays import BLOCK, PERIOD, WORKLOAD, Axis, Floats
+from fleetplan.solver.arrays import BLOCK, PERIOD, WORKLOAD, Axis, Bools, Floats, Ints
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.matrix import Role
 from fleetplan.solver.model.builder import ModelBuilder
@@ -50,6 +50,17 @@ class TailFleet(Operations):
 
     def _columns(self, name: str, axes: Axes, upper: Floats) -> Linear:
         return self._model.add_columns(name, axes, Role.FLOW, upper)
+
+    def _fresh(self, name: str, axes: Axes, offered: Bools, life: Ints) -> Linear:
+        """What is got in the tail. It stays for its life or term, though demand falls or better comes.
+
+        fresh[q, s, j] = sum over i <= j of started[q, s, i] * the share of step j within its life   (units)
+        """
+        steps = self.steps
+        started = self._columns(name, axes, np.where(offered, np.inf, 0))
+        outlasts_a_step = started.varies() & steps.is_fine & (life > steps.end[0] - steps.start[0])
+        held = over_steps(steps, started * outlasts_a_step, steps.start, steps.start + life)
+        return held * outlasts_a_step + started * ~outlasts_a_step
 
     def _offer_for_sale(self) -> None:
         """Add `sold_existing`, by [row, 1], and `sold_units`, by [system, site, periods of life left]."""
@@ -107,12 +118,12 @@ class TailFleet(Operations):
         self.old_units = self._columns("old_units", axes, may_run(self.old_supply) * runs)
         self.left_units = self._columns("left_units", axes, may_run(self.unit_supply) * runs)
         self.fresh_axes = (inputs.quotes.axis, *self.sites.axes)
-        self.fresh_units = self._columns("fresh_units", self.fresh_axes, np.where(prices.on_offer, np.inf, 0))
+        self.fresh_units = self._fresh("fresh_units", self.fresh_axes, prices.on_offer, prices.unit_life)
 
         axes = (inputs.equipment.axis, *self.sites.axes)
         applies = self.horizon.pods.applies
         self.left_pods = self._columns("left_pods", axes, may_run(self.pod_supply) * applies)
-        self.fresh_pods = self._columns("fresh_pods", axes, np.where(applies, np.inf, 0))
+        self.fresh_pods = self._fresh("fresh_pods", axes, applies, prices.pod_life)
 
     def _rent(self) -> None:
         """Add `left_gpus`, by [offer, step], and `fresh_gpus`, by [offer, block, step]."""
@@ -121,7 +132,7 @@ class TailFleet(Operations):
         self.offer_axes = (inputs.offers.axis, inputs.periods)
         self.left_gpus = self._columns("left_gpus", self.offer_axes, self._model.most(self.left.rented))
         offered = self.prices.for_rent & (rentals.share > 0)
-        self.fresh_gpus = self._columns("fresh_gpus", self.rental_axes, np.where(offered, np.inf, 0))
+        self.fresh_gpus = self._fresh("fresh_gpus", self.rental_axes, offered, self.prices.rental_term)
 
     def _rented(self) -> Linear:
         blocks, hourly = self.fresh_gpus.shape[BLOCK], self.horizon.rentals.hourly

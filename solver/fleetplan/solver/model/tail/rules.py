@@ -6,14 +6,12 @@ from fleetplan.solver.arrays import PERIOD, QUOTE, ROW, SITE, Floats, ratio
 from fleetplan.solver.inputs.resolve.inputs import NEVER
 from fleetplan.solver.inputs.resolve.table import InputTable
 from fleetplan.solver.inputs.resolve.tail import TailInputs
-from fleetplan.solver.matrix import Role
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.parts import ONCE
 from fleetplan.solver.model.rules.quotes import over_shares
 from fleetplan.solver.model.tail.fleet import TailFleet
-from fleetplan.solver.model.tail.left import over_steps
 
 
 def run_what_is_left(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
@@ -81,23 +79,6 @@ def adopt_later(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> No
     axes = (inputs.systems.axis, ONCE)
     adopts = model.any_of("adopts", axes, unpaid.repeat(1, axis=PERIOD), room[:, None])
     fleet.lump_sums.append((adopts * fleet.horizon.adoptions.cost[:, None]).total())
-
-
-def keep_fresh_capacity(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:
-    """What was got stays for its life or term, though demand falls or something better comes.
-
-    fresh[q, s, j] = sum over i <= j of started[q, s, i] * the share of step j within its life   (units)
-    """
-    steps, prices = inputs.steps, fleet.prices
-    for name, axes, fresh, life in (
-        ("units", fleet.fresh_axes, fleet.fresh_units, prices.unit_life),
-        ("pods", fleet.pod_axes, fleet.fresh_pods, prices.pod_life),
-        ("gpus", fleet.rental_axes, fleet.fresh_gpus, prices.rental_term),
-    ):
-        outlasts_a_step = fresh.varies() & steps.is_fine & (life > steps.end[0] - steps.start[0])
-        started = model.add_columns(f"{name}_started", axes, Role.FLOW, np.where(outlasts_a_step, np.inf, 0))
-        held = over_steps(steps, started, steps.start, steps.start + life)
-        model.require(f"{name}_kept", axes, fresh - held, where=outlasts_a_step, equal=True)
 
 
 def limit_fresh_deliveries(model: ModelBuilder, inputs: TailInputs, fleet: TailFleet) -> None:

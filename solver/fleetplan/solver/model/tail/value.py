@@ -79,7 +79,8 @@ def cheapest_tail(program: Matrix) -> Floats:
         return np.array(solver.getSolution().col_value)
 
     x = highs.in_own_thread(solve, program)
-    if len(whole := program.whole):
+    whole = program.whole
+    if (x[whole] != np.rint(x[whole])).any():  # They are whole only to within the solver's tolerance.
         lower, upper = program.lower.copy(), program.upper.copy()
         lower[whole] = upper[whole] = np.rint(x[whole])
         x = highs.in_own_thread(solve, replace(program, lower=lower, upper=upper).relaxed())
