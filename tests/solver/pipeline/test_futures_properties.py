@@ -3,7 +3,9 @@
 import math
 import time
 from dataclasses import replace
+from itertools import product
 
+import numpy as np
 import pytest
 from google.protobuf.json_format import MessageToDict
 
@@ -18,11 +20,23 @@ from fleetplan.solver.pipeline.solve import solve as solve_prepared
 from fleetplan.solver.pipeline.start import Start
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, heuristic, search
 from fleetplan.solver.search.stochastic import solve as futures_search
+from fleetplan.solver.search.stochastic import tree, trials
 from fleetplan.v1 import Plan, SolveOptions
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures, with_tree
 from tests.support.generate import tiny
-from tests.support.problems import INFEASIBLE, OPTIMAL, message, resolved, rows, solve
+from tests.support.problems import (
+    INFEASIBLE,
+    OPTIMAL,
+    budget,
+    cloud,
+    message,
+    paper,
+    rack,
+    resolved,
+    rows,
+    solve,
+)
 from tests.support.thorough import first
 
 
@@ -182,6 +196,42 @@ def test_the_bounds_from_solving_apart_hold_for_the_whole(seed, is_tree, monkeyp
         assert at_most(found.bound, exact.objective)
         assert at_most(exact.objective, found.objective)
     assert found.objective == pytest.approx(exact.objective, rel=0.0051)
+
+
+@pytest.mark.parametrize(("seed", "is_large"), first(2, product(range(6), (False, True))))
+def test_the_bounds_hold_in_a_search_from_a_dear_start(seed, is_large, monkeypatch):
+    """Such a search dives, polishes and branches on two cores at once. Here it is made to polish."""
+    problem, _ = drawn(lambda draw: with_tree(deals(draw), draw, [1, 2, 2]), seed)
+    whole = JointModel(resolved(problem)).extensive
+    matrix = whole.matrix
+    exact = search(matrix, heuristic.solve, Goal(0), Clock())
+    wrong_prices = matrix.cost * np.random.default_rng(seed).choice([0.2, 5], len(matrix.cost))
+    dear = search(replace(matrix, cost=wrong_prices), heuristic.solve, Goal(0.1), Clock()).x
+    assert matrix.cost @ dear > 1.001 * exact.objective
+    monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
+    monkeypatch.setattr(trials, "_WORTH_POLISHING", -math.inf)
+    if is_large:
+        monkeypatch.setattr(tree, "_ROWS_OF_A_SLOW_DIVE", 0)
+    backend = futures_search.decomposition(whole, heuristic.solve, Threads())
+    goal = Goal(1e-4, effort=QUICK_EFFORT, with_lazy_rows=True)
+    found, again = (search(matrix, backend, goal, Clock(), start=dear) for _ in range(2))
+    assert at_most(found.bound, exact.objective)
+    assert at_most(exact.objective, found.objective)
+    assert found.objective < matrix.cost @ dear
+    assert (found.objective, found.bound) == (again.objective, again.bound)
+
+
+def test_a_scenario_that_overspends_by_a_dollar_is_solved_again_within_its_budget(monkeypatch):
+    """Three racks cost a dollar too much, so the high scenario rents 10 GPUs, for 2.19 racks each."""
+    monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
+    price = 3_900_000
+    offer = cloud(price_per_gpu_hour=price / 1000)
+    problem = paper(
+        [10, 30], systems=rack(unit_price=price), cloud_offers=offer, finance=budget(3 * price - 1)
+    )
+    plan = solve(over(problem, future("low", 0.5, [1, 0.3]), future("high", 0.5, [1, 1])), relative_gap=1e-4)
+    assert [sum(rows(each.orders, "units")) for each in plan.scenarios] == [1, 2]
+    assert plan.summary.objective == pytest.approx(price * (1 + 23.9) / 2)
 
 
 @pytest.fixture(scope="module")

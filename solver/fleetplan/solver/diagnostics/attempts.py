@@ -88,6 +88,7 @@ class StrictSearch:
         self._budgets = _Budgets(formulation, matrix)
         self._attempts = tuple(Attempt) if len(self._budgets.rows) else WITHOUT_CUTS
         self._known = _NOTHING_KNOWN  # The best solution that passes no budget, and the best true bound.
+        self._overspent: Floats | None = None  # The last attempt's solution, if it passed a budget.
 
     def outcome(self) -> Outcome:
         return self.confirmed(lambda outcome, _: outcome)
@@ -108,6 +109,8 @@ class StrictSearch:
     def _search(self, attempt: Attempt) -> Outcome:
         """The outcome of all attempts so far. It raises SolverError if another could still improve on it."""
         is_last, goal = attempt is self._attempts[-1], attempt.applied_to(self._goal)
+        if attempt.cuts_budgets and self._overspent is not None:  # It goes on from what was found and proven.
+            goal = replace(goal, guess=self._overspent, bound=max(goal.bound, self._known.bound))
         matrix = self._budgets.posed_for(attempt)
         on_change = partial(self._note, attempt)
         try:
@@ -117,6 +120,7 @@ class StrictSearch:
                 raise
             return replace(self._known, ending=Ending.SOLVED)
         overspends = outcome.x is not None and self._budgets.blame(outcome.x)
+        self._overspent = outcome.x if overspends else None
         if attempt is Attempt.USUAL and not overspends:
             return outcome
         known = self._known

@@ -60,7 +60,8 @@ class TailFleet(Operations):
         started = self._columns(name, axes, np.where(offered, np.inf, 0))
         outlasts_a_step = started.varies() & steps.is_fine & (life > steps.end[0] - steps.start[0])
         held = over_steps(steps, started * outlasts_a_step, steps.start, steps.start + life)
-        return held * outlasts_a_step + started * ~outlasts_a_step
+        fresh: Linear = held * outlasts_a_step + started * ~outlasts_a_step
+        return fresh
 
     def _offer_for_sale(self) -> None:
         """Add `sold_existing`, by [row, 1], and `sold_units`, by [system, site, periods of life left]."""

@@ -75,6 +75,13 @@ class Relaxation:
         statuses.alien = True  # HiGHS then checks the basis before it uses it.
         return LpBasis(statuses, len(rows))
 
+    @property
+    def work(self) -> int:
+        return self._lp.work
+
+    def basis(self) -> LpBasis:
+        return self._lp.basis()
+
     def start_from(self, basis: LpBasis) -> None:
         self._lp.start_from(basis)
 
@@ -98,9 +105,13 @@ class Relaxation:
                 break
         return best
 
-    def candidates(self) -> Ints:
-        """The shared binaries that the last solve left undecided, those with most at stake first."""
-        return self._binaries.candidates(self._commitments)
+    def candidates(self, *, of_all: bool = False) -> Ints:
+        """The shared binaries that the last solve left undecided, those with most at stake first.
+
+        With `of_all`, only those that all scenarios share.
+        """
+        candidates = self._binaries.candidates(self._commitments)
+        return candidates[self.is_shared_by_all[candidates]] if of_all else candidates
 
     def dive(self, cutoff: float) -> Floats | None:
         """Integer commitments near the last solve's. It rounds the binaries, and then large lots first."""
@@ -119,10 +130,9 @@ class Relaxation:
             value = self._round_next(is_fractional, value)
         return np.round(lp.x[shared]) if value < cutoff else None
 
-    def dive_like(self, x: Floats, cutoff: float) -> Floats | None:
-        """A dive that starts from x's values of the binaries which all scenarios share."""
+    def dive_like(self, x: Floats, is_held: Bools, cutoff: float) -> Floats | None:
+        """A dive that keeps x's values of some commitments."""
         matrix, shared = self._lp.matrix, self._shared
-        is_held = self.is_binary & self.is_shared_by_all
         lower, upper = (np.where(is_held, x[shared], ends[shared]) for ends in (matrix.lower, matrix.upper))
         return self.dive(cutoff) if self.solve(lower, upper, cutoff) < math.inf else None
 

@@ -35,6 +35,13 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
         uppers = np.split(matrix.row_upper, form.row_starts[1:])
         parts = [replace(part, row_upper=upper) for part, upper in zip(form.parts, uppers, strict=False)]
         subproblems = Subproblems(replace(form, parts=parts), backend, executor, clock)
+        if goal.guess is not None:
+            x = subproblems.solution_with(goal.guess[: form.commitments], GAP_SHARES[0] * goal.gap)
+            if x is not None:
+                best.offer(x)
+            if best.within(goal.gap):
+                return Ending.SOLVED
+            goal = replace(goal, guess=None)
         if backend is not heuristic.solve or goal.effort.tight_tolerances or len(matrix.whole) <= FEW_COLUMNS:
             return _as_one_mip(
                 subproblems, goal, best, partial(solve_lazily, backend, matrix, goal, clock, best)

@@ -9,19 +9,19 @@ from functools import partial
 
 import numpy as np
 
-from fleetplan.solver.arrays import Floats, Ints, ratio
-from fleetplan.solver.search import Ending, Outcome
+from fleetplan.solver.arrays import Bools, Floats, ratio
+from fleetplan.solver.search import BRIEF_EFFORT, Ending, Outcome
+from fleetplan.solver.search.heuristic.lp import LpBasis
 from fleetplan.solver.search.interface import Goal, Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
+from fleetplan.solver.search.stochastic.trials import Trials
 
 GAP_SHARES = (0.5, 0.2)  # The share of the gap to which each scenario is solved, at first and at last.
 MANY_ROWS = 100_000  # With more, the LP may not end in time, and there is no memory for a second.
+_ROWS_OF_A_SLOW_DIVE = 40_000
 _MOST_VISITS = 400
-_MOST_DIVES = 6
-_WORTH_TRYING = 0.1  # The share of the gap that new commitments must save in the LP, over the best ones.
-_WORTH_POLISHING = 2  # How many gaps a solution must cost over its LP.
 _MOST_PRICINGS = 8  # A pricing finds a node's Lagrangian bound, and solves every scenario for it.
 
 
@@ -31,6 +31,7 @@ class _CommitmentNode:
     order: int
     lower: Floats = field(compare=False)  # With `upper`, the bounds on the commitments.
     upper: Floats = field(compare=False)
+    basis: LpBasis = field(compare=False)  # Its parent's, until it is solved.
     is_solved: bool = field(compare=False, default=False)  # Whether its bound is that of its own LP.
     dived: bool = field(compare=False, default=False)
     priced_at: float = field(compare=False, default=math.inf)  # The share of the gap at its last pricing.
@@ -53,11 +54,10 @@ class CommitmentTree:
         self._spare = relaxation() if subproblems.form.row_starts[-1] <= MANY_ROWS else None
         self._gap, self._best = goal.gap, best
         self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
-        self._order = itertools.count()
+        self._order = itertools.count(1)
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_CommitmentNode] = []
-        self._promised = math.inf  # The LP's objective with the commitments that were last tried.
-        self._tried: set[tuple[float, ...]] = set()
+        self._trials = Trials(subproblems, scale, goal.gap, best, self._shares[0] * goal.gap)
 
     @property
     def bound(self) -> float:
@@ -80,29 +80,68 @@ class CommitmentTree:
     def _start(self, second_core: Executor) -> bool:
         """Solve the root and dive, and say whether the root is feasible.
 
-        If there is a solution already, the second core dives meanwhile, with that one's builds.
+        If there is a solution already, the second core dives meanwhile, and keeps some of its commitments.
         """
-        form, best = self._subproblems.form, self._best
-        root = _CommitmentNode(
-            -math.inf, 0, form.matrix.lower[: form.commitments], form.matrix.upper[: form.commitments]
-        )
+        form, best, spare = self._subproblems.form, self._best, self._spare
+        lower, upper = form.matrix.lower[: form.commitments], form.matrix.upper[: form.commitments]
         diving = None
         if best.x is not None:
             basis = self._relaxation.basis_near(best.x)
             self._relaxation.start_from(basis)
-            if self._spare:
-                self._spare.start_from(basis)
-            if self._spare and self._relaxation.is_binary.any():
-                diving = second_core.submit(self._spare.dive_like, best.x, best.objective)
-        if (value := self._relaxation.solve(root.lower, root.upper, math.inf)) == math.inf:
+            if spare and (is_kept := self._kept_in_the_first_dive()).any():
+                spare.start_from(basis)
+                diving = second_core.submit(self._solution_like, spare, best.x, is_kept)
+        if (value := self._relaxation.solve(lower, upper, math.inf)) == math.inf:
             return False
-        best.prove(min(value, best.objective))
-        if self._spare and diving:
-            self._try_out(self._spare, diving.result())
-        else:
-            self._dive()
-        self._push(replace(root, bound=value, awaits_prices=self._lp_cannot_prove_the_gap()))
+        self._open = [_CommitmentNode(value, 0, lower, upper, self._relaxation.basis())]
+        best.prove(self.bound)
+        if not (spare and diving):
+            self._trials.dive(self._relaxation)
+        elif (x := diving.result()) is not None and not best.within(self._gap):
+            self._polish_and_branch(second_core, spare, x)
+        if self._lp_cannot_prove_the_gap():
+            self._open = [replace(node, awaits_prices=True) for node in self._open]
         return True
+
+    def _kept_in_the_first_dive(self) -> Bools:
+        """The commitments in which it follows the start: the binaries that all scenarios share.
+
+        In a large LP with later commitments, it keeps the lots that all share too. The LP then falls into
+        parts, and takes a tenth of the time.
+        """
+        of_all = self._relaxation.is_shared_by_all
+        is_large = self._subproblems.form.row_starts[-1] > _ROWS_OF_A_SLOW_DIVE
+        if is_large and not of_all.all():
+            return of_all
+        return np.asarray(of_all & self._relaxation.is_binary)
+
+    def _solution_like(self, relaxation: Relaxation, x: Floats, is_kept: Bools) -> Floats | None:
+        return self._trials.try_out(relaxation, relaxation.dive_like(x, is_kept, self._best.objective))
+
+    def _polish_and_branch(self, second_core: Executor, spare: Relaxation, x: Floats) -> None:
+        """Polish the first dive's solution if need be, and meanwhile branch on what all scenarios share.
+
+        The branching gets as much work as the root took, since the polishing takes about that too.
+        """
+        if not self._trials.costs_more_than_it_seemed(x):
+            return
+        relaxation, cutoff, most_work = self._relaxation, self._cutoff, 2 * self._relaxation.work
+        polishing = second_core.submit(self._trials.polish, spare, x)
+        while relaxation.work < most_work:
+            least = heapq.heappop(self._open)
+            node = _solved(relaxation, least, cutoff)
+            if node.bound < cutoff and len(candidates := relaxation.candidates(of_all=True)):
+                self._branch(node, int(candidates[0]))
+            else:
+                self._push(node)
+                if least.is_solved:
+                    break
+            self._best.prove(self.bound)
+        polishing.result()
+
+    @property
+    def _cutoff(self) -> float:
+        return self._best.bound_needed(0.9 * self._gap)
 
     def _lp_cannot_prove_the_gap(self) -> bool:
         """Whether it falls short even with the best commitments, so that no branching on them will do."""
@@ -113,21 +152,15 @@ class CommitmentTree:
         return self._relaxation.value_with(commitments) < best.bound_needed(self._gap)
 
     def _push(self, node: _CommitmentNode) -> None:
-        if node.bound < self._best.objective:
-            heapq.heappush(self._open, replace(node, order=-next(self._order)))
+        heapq.heappush(self._open, replace(node, order=-next(self._order)))
 
     def _solved_next(self, second_core: Executor, cutoff: float) -> _CommitmentNode:
         """Take the node of least bound, and solve its LP. If the next is new, that is solved too."""
-
-        def solved(relaxation: Relaxation, node: _CommitmentNode) -> _CommitmentNode:
-            value = relaxation.solve(node.lower, node.upper, cutoff)
-            return replace(node, bound=max(min(value, cutoff), node.bound), is_solved=True)
-
         node = heapq.heappop(self._open)
         if not (self._spare and self._open) or self._open[0].is_solved:
-            return solved(self._relaxation, node)
-        beside = second_core.submit(solved, self._spare, heapq.heappop(self._open))
-        node, other = solved(self._relaxation, node), beside.result()
+            return _solved(self._relaxation, node, cutoff)
+        beside = second_core.submit(_solved, self._spare, heapq.heappop(self._open), cutoff)
+        node, other = _solved(self._relaxation, node, cutoff), beside.result()
         if other.bound < node.bound:
             node, other = other, node
             self._relaxation, self._spare = self._spare, self._relaxation
@@ -136,16 +169,17 @@ class CommitmentTree:
 
     def _visit(self, second_core: Executor) -> bool:
         """Take the next step with the node of least bound, and say whether there was one to take."""
-        cutoff = self._best.bound_needed(0.9 * self._gap)
+        cutoff = self._cutoff
         node = self._solved_next(second_core, cutoff)
+        is_to_be_priced = node.awaits_prices and self._pricings_left > 0
         if node.bound >= cutoff or (self._open and node.bound > self._open[0].bound):
             self._push(node)
-        elif len(candidates := self._binaries_to_branch_on(node)):
+        elif len(candidates := self._relaxation.candidates(of_all=is_to_be_priced)):
             self._branch(node, int(candidates[0]))
-        elif node.awaits_prices and self._pricings_left:
+        elif is_to_be_priced:
             self._push(self._priced(node))
         elif not node.dived:
-            self._dive()
+            self._trials.dive(self._relaxation)
             self._push(replace(node, dived=True))
         elif not self._pricings_left:
             self._push(node)
@@ -154,7 +188,8 @@ class CommitmentTree:
             self._push(self._priced(node))
         elif len(self._shares) > 1:
             self._shares.pop(0)
-            self._subproblems.improve(self._best, self._shares[0] * self._gap)
+            self._trials.scenario_gap = self._shares[0] * self._gap
+            self._subproblems.improve(self._best, self._trials.scenario_gap)
             self._push(node)
         elif node.disputed is not None and node.priced_at == GAP_SHARES[-1]:
             self._branch(node, node.disputed)
@@ -163,16 +198,11 @@ class CommitmentTree:
             return False
         return True
 
-    def _binaries_to_branch_on(self, node: _CommitmentNode) -> Ints:
-        """The undecided binaries. While a node awaits prices, only those that all scenarios share."""
-        candidates = self._relaxation.candidates()
-        if node.awaits_prices and self._pricings_left:
-            candidates = candidates[self._relaxation.is_shared_by_all[candidates]]
-        return candidates
-
     def _branch(self, node: _CommitmentNode, column: int) -> None:
         chosen = np.arange(len(node.lower)) == column
-        child = _CommitmentNode(node.bound, 0, node.lower, node.upper, awaits_prices=node.awaits_prices)
+        child = _CommitmentNode(
+            node.bound, 0, node.lower, node.upper, node.basis, awaits_prices=node.awaits_prices
+        )
         self._push(replace(child, upper=np.where(chosen, 0, node.upper)))
         self._push(replace(child, lower=np.where(chosen, 1, node.lower)))
 
@@ -180,50 +210,20 @@ class CommitmentTree:
         """The node with its Lagrangian bound, and with the binary on which the scenarios differ most."""
         self._pricings_left -= 1
         weights, prices = self._relaxation.prices()
-        outcomes = self._subproblems.solve_priced(prices, node.lower, node.upper, self._shares[0] * self._gap)
+        subproblems = self._subproblems
+        if node.awaits_prices:  # A longer search mostly finds better solutions, and only the bound is wanted.
+            subproblems = replace(subproblems, effort=BRIEF_EFFORT)
+        outcomes = subproblems.solve_priced(prices, node.lower, node.upper, self._trials.scenario_gap)
         node = replace(node, bound=max(node.bound, weighted_bound(outcomes, weights) / self._scale))
         variance = _disagreement(self._subproblems.form, outcomes) * self._relaxation.is_binary
         disputed = int(variance.argmax()) if variance.any() else None
         return replace(node, priced_at=self._shares[0], disputed=disputed, awaits_prices=False)
 
-    def _dive(self) -> None:
-        if len(self._tried) >= _MOST_DIVES and self._best.x is not None:
-            return
-        self._try_out(self._relaxation, self._relaxation.dive(self._best.objective))
 
-    def _try_out(self, relaxation: Relaxation, commitments: Floats | None) -> None:
-        """Offer the solution with the commitments that a dive has just found, and polish it if that pays."""
-        x = self._solution_with(relaxation, commitments)
-        while x is not None and self._costs_more_than_it_seemed(x):
-            with relaxation.holding_binaries(x) as is_feasible:
-                commitments = relaxation.dive(self._best.objective) if is_feasible else None
-                x = self._solution_with(relaxation, commitments)
-
-    def _solution_with(self, relaxation: Relaxation, commitments: Floats | None) -> Floats | None:
-        """The solution with these commitments, if they are new and show promise in the LP."""
-        best = self._best
-        if commitments is None or (key := tuple(commitments.tolist())) in self._tried:
-            return None
-        self._tried.add(key)
-        self._promised = relaxation.value_with(commitments)
-        if best.x is not None:
-            saving = relaxation.value_with(best.x[: len(commitments)]) - self._promised
-            if saving < _WORTH_TRYING * self._gap * abs(best.objective):
-                return None
-        x = self._subproblems.solution_with(commitments, self._shares[0] * self._gap)
-        if x is not None:
-            best.offer(x)
-        return x
-
-    def _costs_more_than_it_seemed(self, x: Floats) -> bool:
-        """Whether a solution is worth polishing, by diving again with most of its binaries held.
-
-        In the LP a scenario may take a third of a discount, or of a hall. Commitments that count on that cost
-        far more than they seemed to. With those binaries held, the LP's costs are nearly the true ones.
-        """
-        objective = self._subproblems.form.matrix.cost @ x / self._scale
-        loss = objective - self._promised
-        return bool(loss > _WORTH_POLISHING * self._gap * abs(objective)) and not self._best.within(self._gap)
+def _solved(relaxation: Relaxation, node: _CommitmentNode, cutoff: float) -> _CommitmentNode:
+    relaxation.start_from(node.basis)
+    value = min(relaxation.solve(node.lower, node.upper, cutoff), cutoff)
+    return replace(node, bound=max(value, node.bound), basis=relaxation.basis(), is_solved=True)
 
 
 def _disagreement(form: ExtensiveForm, outcomes: list[Outcome]) -> Floats:
