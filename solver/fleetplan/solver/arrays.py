@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -80,3 +81,7 @@ def at_cells(values: NDArray[Any], shape: tuple[int, ...], cells: Ints) -> NDArr
     grid = np.empty(shape, values.dtype)
     grid[...] = values  # This takes a quarter as long as `np.broadcast_to`, which matters in a small model.
     return grid.ravel()[cells]
+
+
+def row_of_each_term(matrix: sparse.csr_array) -> Ints:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

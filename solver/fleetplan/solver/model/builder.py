@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints, at_cells, ceil
+from fleetplan.solver.arrays import PERIOD, Bools, Floats, Ints, at_cells, ceil, row_of_each_term
 from fleetplan.solver.matrix import Hints, Matrix, Role
 from fleetplan.solver.model.assets import Asset
 from fleetplan.solver.model.limits import BottleneckFinder, Limit, LimitKind, Waiver, covered_axes
@@ -277,7 +277,7 @@ class ModelBuilder:
             (weights[~fixed], (rows[~fixed], columns[~fixed])), shape=(self._rows, self.columns)
         )
         terms.eliminate_zeros()
-        row_of_term = np.repeat(np.arange(self._rows), np.diff(terms.indptr))
+        row_of_term = row_of_each_term(terms)
         largest = np.zeros(self._rows)
         np.maximum.at(largest, row_of_term, np.abs(terms.data))
         magnitude = np.floor(np.log2(np.where(largest > 1e-100, largest, 1)))

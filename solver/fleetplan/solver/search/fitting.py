@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Floats, Ints
+from fleetplan.solver.arrays import Floats, Ints, row_of_each_term
 from fleetplan.solver.matrix import Matrix, Role
 from fleetplan.solver.search.clock import Clock
 from fleetplan.solver.search.heuristic.lp import SimplexError, WarmLp, fractional
@@ -106,7 +106,7 @@ def _with_whole_spaces(program: Matrix) -> Matrix:
 def _packing_terms(program: Matrix) -> tuple[Ints, Ints, Floats]:
     """The row, column and weight of each term in a packing row, which is one with no negative weight."""
     rows = program.rows
-    row = np.repeat(np.arange(len(program.row_upper)), np.diff(rows.indptr))
+    row = row_of_each_term(rows)
     is_packing = (np.bincount(row, rows.data < 0) == 0)[row]
     return row[is_packing], rows.indices[is_packing], rows.data[is_packing]
 

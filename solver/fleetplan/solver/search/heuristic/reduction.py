@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fleetplan.solver.arrays import Bools, Floats, ceil
+from fleetplan.solver.arrays import Bools, Floats, ceil, row_of_each_term
 from fleetplan.solver.matrix import Hints, Matrix, Role
 
 _TOLERANCE = 1e-7
@@ -68,7 +68,7 @@ def _implied(matrix: Matrix) -> Bools:
     """
     growth = matrix.rows[1:] - matrix.rows[:-1]
     shrinks = np.zeros(len(matrix.row_upper), dtype=bool)
-    shrinks[np.repeat(np.arange(growth.shape[0]), np.diff(growth.indptr))[growth.data < 0]] = True
+    shrinks[row_of_each_term(growth)[growth.data < 0]] = True
     by_next = ~shrinks & (matrix.row_upper >= np.append(matrix.row_upper[1:], np.inf))
     most = matrix.rows.maximum(0) @ np.minimum(matrix.upper, 1e30)
     return np.asarray(np.isinf(matrix.row_lower) & (by_next | (most <= matrix.row_upper + 1e-12)))

@@ -43,7 +43,8 @@ class Rounds:
 
     def run(self, most: float) -> None:
         """Go on until the gap is proven, neither core makes headway, or `most` rounds are done."""
-        best, tree = self._best, self._tree
+        best, tree, matrix = self._best, self._tree, self._reduction.reduced
+        most_work = _MOST_QUICK_WORK if most < math.inf else math.inf
         dive_lp = tree.take_dive_lp()
         if best.within(_GOOD_START):
             dive_lp = None
@@ -54,9 +55,10 @@ class Rounds:
                 before = best.objective
                 is_closing = _closes_fast(to_go)
                 is_short = len(to_go) < _SHORT_ROUNDS or is_closing
-                pace = self._pace(
-                    is_quick=most < math.inf, is_first_dive=bool(dive_lp) and not to_go, is_closing=is_closing
-                )
+                pace = Pace(matrix, _LEAST_CLOSING_WORK if is_closing else _LEAST_WORK, most_work)
+                if dive_lp and not to_go and matrix.rows.nnz > MANY_TERMS:
+                    # The tree waits for the first solution, since each core slows the other.
+                    pace = Pace(matrix, least=0, most=0)
                 self._round(second_core, dive_lp, pace, is_short=is_short)
                 to_go.append(best.bound_needed(self._gap) - best.bound)
                 counted += not is_closing
@@ -66,15 +68,6 @@ class Rounds:
                 dive_lp = None if self._polishing_pays else tree.take_dive_lp()
                 if tree.is_stuck and not dive_lp and not is_short and best.objective == before:
                     return
-
-    def _pace(self, *, is_quick: bool, is_first_dive: bool, is_closing: bool) -> Pace:
-        """How much the tree grows in a round."""
-        matrix = self._reduction.reduced
-        if is_first_dive and matrix.rows.nnz > MANY_TERMS:
-            # The tree waits for the first solution, since each core slows the other.
-            return Pace(matrix, least=0, most=0)
-        least = _LEAST_CLOSING_WORK if is_closing else _LEAST_WORK
-        return Pace(matrix, least, _MOST_QUICK_WORK if is_quick else math.inf)
 
     def _round(self, second_core: Executor, dive_lp: WarmLp | None, pace: Pace, *, is_short: bool) -> None:
         best, tree = self._best, self._tree
