@@ -39,6 +39,16 @@ def test_each_branch_has_its_threshold_its_chance_and_its_order():
     assert (last.news, last.steps) == ("work passes 32 in 2027-Q3", "order 2 x rack in 2027-Q4")
 
 
+def test_a_build_is_named_though_it_is_not_the_first_step():
+    annex = hall(id="annex", build={"cost": 7000, "lead_time_months": 0})
+    problem = paper([10, 20, 30, 30], sites=[hall(it_power_kw=200), annex], finance={"discount_rate": 0.1})
+    plan = best(over(problem, future("flat", 0.5), future("up", 0.5, [1, 1, 1, 2])))
+    assert triggers.until_the_news(plan) == (
+        "Before any news, order 1 x rack in 2027-Q2, and sign for $8,000 more by 2027-Q3, "
+        "of which $7,000 is to start building annex."
+    )
+
+
 def test_a_delay_is_the_news_and_not_the_rate_that_it_hides():
     problem = paper([0, 10, 10], systems=rack(lead_time_months=3), cloud_offers=cloud(system="old"))
     problem["systems"].append(rack(id="old", orderable=False))

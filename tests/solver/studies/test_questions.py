@@ -395,6 +395,7 @@ def test_a_what_if_weighs_every_scenario():
     (row,) = _what_if(problem, "cloud_offers[cloud].price_per_gpu_hour*=2", plan=best(problem)).plan.what_ifs
     assert (row.variant.verdict, row.variant.difference) == (DEARER, (30 + 80) / 2 * 2190)
     assert (row.variant.best_case_difference, row.variant.worst_case_difference) == (30 * 2190, 80 * 2190)
+    assert row.variant.description.startswith("In the scenario b: ")
 
 
 @pytest.mark.thorough

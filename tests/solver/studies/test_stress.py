@@ -166,6 +166,7 @@ def test_a_budget_changes_the_overrun_and_neither_margin(amount, overrun):
     plan = stressed(problem, futures(1, [1, 3, 3]))
     test = plan.stress_test
     assert rows(test.outcomes, "budget_overrun", "cash") == [(0, 1000), (overrun, 3000 + 20 * HOURS)]
+    assert ("that of passing a budget is 50%" in stress.headline(plan)) == bool(overrun)
     assert (test.forecast_cash, test.needed_reserve.value, test.buffer.needed.value) == (
         1000,
         2000 + 20 * HOURS,

@@ -40,7 +40,7 @@ def sections(plan: Plan) -> list[Section]:
         column.count("GPUs at the end", lambda row: row.periods[-1].owned_gpus + row.periods[-1].rented_gpus),
         column.share("Unserved", lambda row: row.shortfall or None),
         column.share("Buffer missing", lambda row: row.buffer_shortfall or None),
-        column.text("Its next step", lambda row: triggers.next_step(plan, row), Medium.FILES),
+        column.text("Its first step after news", lambda row: triggers.next_step(plan, row), Medium.FILES),
     ]
     signed = commitments(plan)
     signed_columns = orders.columns_without("Vendor", "Price each", "Discount") + orders.label_columns(signed)
@@ -60,9 +60,9 @@ def _triggers(plan: Plan) -> Table:
     rows = triggers.branches(plan)
     columns = [
         column.text("Branch", "trigger.id"),
-        column.prose("If", lambda row: capitalized(row.news)),
+        column.prose("If", lambda row: f"{capitalized(row.news)}."),
         column.share("Chance", "trigger.probability"),
-        column.prose("Then", lambda row: capitalized(row.steps)),
+        column.prose("Then", lambda row: f"{capitalized(row.steps)}."),
         column.money("Signed in all", lambda row: round(row.value, 2)),
         column.money("Net present cost", lambda row: round(row.mean_cost, 2)),
         column.text("Scenarios", lambda row: ", ".join(row.trigger.scenarios), Medium.WORKBOOK),
@@ -142,15 +142,16 @@ def likeliest_note(plan: Plan) -> str:
 def left_open(plan: Plan) -> str:
     """What is rented at once and binds nobody, so that it is no commitment."""
     now = plan.horizon.start
-    gpus = [
-        sum(row.gpus for row in scenario.rentals if row.last_period == now and not row.block)
+    rentals = [
+        [row for row in scenario.rentals if row.last_period == now and not row.block]
         for scenario in plan.scenarios
     ]
-    return (
-        f"Left open: rent {wording.gpu_range(gpus)} for {now} alone, as demand turns out."
-        if any(gpus)
-        else ""
-    )
+    if not any(rentals):
+        return ""
+    gpus = [sum(row.gpus for row in own) for own in rentals]
+    costs = [sum(row.cost for row in own) for own in rentals]
+    cost = f"{'up to ' if min(costs) < max(costs) else ''}{wording.money_of(plan)(max(costs))}"
+    return f"Left open: rent {wording.gpu_range(gpus)} for {now} alone, at {cost}, as demand turns out."
 
 
 def outlook(plan: Plan) -> str:

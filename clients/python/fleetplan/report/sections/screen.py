@@ -12,8 +12,10 @@ from fleetplan.report.facts.commitments import Commitment, commitments, signed_n
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.layout import INDENT, bullets, paragraph
 from fleetplan.report.sections import scenarios
+from fleetplan.schema.chances import likeliest_scenario
 from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.v1 import Plan
+from fleetplan.v1.futures import future_plan
 
 SCREEN_LINES = 40
 _FEWEST_TO_SIGN = 3
@@ -77,7 +79,8 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = map(wording.money_of(plan), (plan.summary.npv_cost, figures.cash_to_pay(plan)))
     cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}. {wording.proof(plan)}"
-    sentences = (wording.decision(plan), cost, wording.reliance(plan), wording.fiscal_dates(plan))
+    likeliest = future_plan(plan, likeliest_scenario(plan)) if plan.scenarios else plan
+    sentences = (wording.decision(plan), cost, wording.reliance(likeliest), wording.fiscal_dates(plan))
     parts = [
         ("", paragraph(wording.alerts(plan))),
         ("", [line for text in sentences for line in paragraph(text)]),
@@ -217,7 +220,7 @@ def _scenarios(plan: Plan, most: int | None) -> list[str]:
     if most and len(ranked) > most:
         steps = max(most - 2, 1)
         shown = [ranked[(len(ranked) - 1) * step // steps] for step in range(steps + 1)]
-    rows = [["Scenario", "Chance", "Cost", "Unserved", "Its next step"]]
+    rows = [["Scenario", "Chance", "Cost", "Unserved", "Its first step after news"]]
     for row in shown:
         cost = money(row.summary.npv_cost, plan.currency_code)
         unserved = percent(row.shortfall) if row.shortfall else "-"

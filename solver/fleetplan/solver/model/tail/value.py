@@ -71,19 +71,20 @@ def cheapest_tail(program: Matrix) -> Floats:
     """The best solution that a fixed amount of work finds. Only builds and contracts are whole numbers."""
     program = replace(program, cost=program.cost / program.cost_scale())
 
-    def solve(matrix: Matrix) -> Floats:
+    def solve(matrix: Matrix) -> tuple[Floats, bool]:
+        """A solution, and whether it is proven to be the best."""
         solver = highs.load(matrix, **_OPTIONS)
         solver.run()
         if not highs.has_solution(solver):
             raise SolverError("The years after the horizon could not be solved.")
-        return np.array(solver.getSolution().col_value)
+        return np.array(solver.getSolution().col_value), solver.getModelStatus() == highs.Status.kOptimal
 
-    x = highs.in_own_thread(solve, program)
+    x, is_best = highs.in_own_thread(solve, program)
     whole = program.whole
-    if (x[whole] != np.rint(x[whole])).any():  # They are whole only to within the solver's tolerance.
+    if not is_best or (x[whole] != np.rint(x[whole])).any():  # They may be off by the solver's tolerance.
         lower, upper = program.lower.copy(), program.upper.copy()
         lower[whole] = upper[whole] = np.rint(x[whole])
-        x = highs.in_own_thread(solve, replace(program, lower=lower, upper=upper).relaxed())
+        x, _ = highs.in_own_thread(solve, replace(program, lower=lower, upper=upper).relaxed())
     return np.asarray(np.clip(x, program.lower, program.upper))
 
 

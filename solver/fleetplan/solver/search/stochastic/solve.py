@@ -35,7 +35,7 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
         uppers = np.split(matrix.row_upper, form.row_starts[1:])
         parts = [replace(part, row_upper=upper) for part, upper in zip(form.parts, uppers, strict=False)]
         subproblems = Subproblems(replace(form, parts=parts), backend, executor, clock)
-        if goal.guess is not None:
+        if goal.guess is not None and not goal.effort.tight_tolerances:
             x = subproblems.solution_with(goal.guess[: form.commitments], GAP_SHARES[0] * goal.gap)
             if x is not None:
                 best.offer(x)

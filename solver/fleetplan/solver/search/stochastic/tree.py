@@ -66,7 +66,7 @@ class CommitmentTree:
     def grow(self) -> None:
         """Go on until the gap is proven, or only branching on lots could do more.
 
-        It always dives once, so that a start which is merely within the gap does not win by default.
+        It always dives once, so that a start which is merely within the gap is not kept whole by default.
         """
         with ThreadPoolExecutor(1) as second_core:
             if not self._start(second_core):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fleetplan.schema.chances import likeliest_scenario
 from fleetplan.schema.outcomes import present_residual_value
 from fleetplan.schema.words import listing, money
 from fleetplan.solver.inputs.resolve.inputs import Inputs
@@ -115,15 +114,16 @@ def _compare(variant: Variant, base: BaseCase, solved: SolvedVariant) -> None:
 
 
 def _compare_scenarios(variant: Variant, formulation: Formulation, base: Plan, solved: SolvedVariant) -> None:
-    """Write how far the difference varies among the scenarios, and how the likeliest one's plan differs."""
+    """Write how far the difference varies among the scenarios, and describe the one that adds most to it."""
     pairs = list(zip(base.scenarios, solved.plan.scenarios, strict=True))
     differences = [
         after.summary.objective - before.summary.objective + solved.later for before, after in pairs
     ]
     variant.best_case_difference = _to_cents(min(differences))
     variant.worst_case_difference = _to_cents(max(differences))
-    before = likeliest_scenario(base)
-    after = next(row for row in solved.plan.scenarios if row.id == before.id)
+    chances = [row.probability for row in base.scenarios]
+    shares = [abs(_to_cents(chance * each)) for chance, each in zip(chances, differences, strict=True)]
+    before, after = pairs[max(range(len(pairs)), key=lambda index: (shares[index], chances[index]))]
     words = _in_words(formulation, future_plan(base, before), future_plan(solved.plan, after))
     variant.description = f"In the scenario {before.id}: {words[0].lower()}{words[1:]}"
 

@@ -18,7 +18,8 @@ def _cost_and_proof(plan: Plan) -> str:
     """What a plan costs and how well that is proven, or else why there is none."""
     if plan.HasField("summary"):
         cost = money(plan.summary.npv_cost, plan.currency_code)
-        return f"The plan's net present cost is {cost}. {wording.proof(plan)}"
+        mean = "mean " if plan.scenarios else ""
+        return f"The plan's {mean}net present cost is {cost}. {wording.proof(plan)}"
     if plan.conflicts and wording.is_given(plan):
         return f"Your plan breaks {count(len(plan.conflicts), 'limit')}. Mend it, and ask again."
     if plan.conflicts:
