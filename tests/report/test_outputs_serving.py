@@ -7,6 +7,8 @@ import pytest
 from fleetplan.report import text_of
 from fleetplan.report.facts.wording import outcome, recommendation, reliance
 from fleetplan.report.sections import demand, fleet
+from fleetplan.v1 import Plan
+from fleetplan.v1.futures import scenario_plan
 from tests.support.plans import book_of, first_section, opened, page_of, plan_of, records
 
 
@@ -47,3 +49,12 @@ def test_runs_and_tokens_reach_every_output():
         assert "Bought by the token" in text
     assert "Training: run on b200 until 2027-Q1." in " ".join(text_of(plan_of("by the hour")).split())
     assert {"Runs", "Serverless", "Estimates"} <= set(opened(book_of("by the hour")).sheetnames)
+
+
+def test_the_screen_of_a_plan_over_scenarios_says_how_much_rests_on_estimates():
+    plan = plan_of("by the hour")
+    over_one = Plan(scenarios=[scenario_plan(plan, "only", 1)], outlook={"commit_periods": 1})
+    for name in ("horizon", "summary"):
+        getattr(over_one, name).CopyFrom(getattr(plan, name))
+    over_one.estimates.extend(plan.estimates)
+    assert "25% of the GPU time rests on estimated throughput" in text_of(over_one)
