@@ -113,9 +113,9 @@ def _steps(plan: Plan, signed: Sequence[Commitment], last: str) -> str:
     later = signed[len(at_once) :]
     if rest := sum(row.value for row in later):
         text += f", and sign for {money(rest, plan.currency_code)} more by {signed[-1].start}"
-    if builds := [row for row in later if row.action == "Build"]:
-        value = money(sum(row.value for row in builds), plan.currency_code)
-        text += f", of which {value} is to {listing(later_steps(plan, builds))}"
+        if builds := [row for row in later if row.action == "Build"]:
+            value = money(sum(row.value for row in builds), plan.currency_code)
+            text += f", of which {value} is to {listing(later_steps(plan, builds))}"
     return text
 
 
