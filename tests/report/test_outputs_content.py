@@ -123,6 +123,7 @@ def test_a_budget_that_could_not_pay_the_reserve_is_pointed_out():
     said = [uncovered_reserve(solve(paper(finance=budget(amount)))) for amount in (1300, 1400)]
     assert said == ["The capex budget for 2027-Q1 does not cover its reserve of $350: it has $300 left.", ""]
     assert not uncovered_reserve(plan_of("odd ids"))
+    assert said[0] in " ".join(text_of(solve(paper(finance=budget(1300)))).split())
 
 
 def test_every_output_says_when_periods_are_fiscal():

@@ -1,6 +1,7 @@
 """The frontier, and how scenarios, stress tests and frontiers reach every output."""
 
 import json
+from copy import deepcopy
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -110,6 +111,15 @@ def test_every_output_shows_the_scenarios_the_test_and_the_frontier(studied, tmp
     assert cells["Frontier"][5][:3] == pytest.approx([0.35, 20_000, 20_000])
     assert table_rows(studied, "stress_test")[0]["cost.p90.value"] == 31_900
     assert "$31,900" in text_of(TraceFrontierResponse(plan=studied))
+
+
+@pytest.mark.parametrize(
+    ("drawn", "futures", "words"), [(True, 99, "at worst"), (True, 100, "at P99"), (False, 2, "at P99")]
+)
+def test_the_dearest_of_a_few_drawn_scenarios_is_not_called_a_p99(studied, drawn, futures, words):
+    plan = deepcopy(studied)
+    plan.stress_test.drawn, plan.stress_test.futures = drawn, futures
+    assert f"at P90 and $31,900 {words}." in stress.headline(plan)
 
 
 @pytest.mark.thorough

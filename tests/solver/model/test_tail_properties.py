@@ -5,16 +5,20 @@ from functools import cache
 from itertools import count, islice
 from random import Random
 
+import numpy as np
 import pytest
 
 from fleetplan.schema.periods import Calendar
+from fleetplan.solver.inputs.resolve.inputs import Inputs
+from fleetplan.solver.model import formulate
+from fleetplan.solver.model.linear import ONE
 from fleetplan.v1 import LedgerCategory
 from tests.support.cycle import rest_of, roll
 from tests.support.deal_rows import GPUS
 from tests.support.deals import deal_problem
 from tests.support.neighbours import neighbours
 from tests.support.pricing import accounted, bare, priced
-from tests.support.problems import REMAINING_LIFE, hall, message, resolved, solve
+from tests.support.problems import REMAINING_LIFE, hall, message, paper, resolved, solve
 from tests.support.thorough import first
 
 OPENING, RESIDUAL = (
@@ -153,6 +157,22 @@ def test_no_feasible_plan_prices_under_the_lower_bound(seed):
     others = [priced(problem, each) for each in (bare(plan), *_larger(plan), *islice(near, 4))]
     least = min(other.summary.objective for other in others if other.HasField("summary"))
     assert least >= plan.summary.lower_bound - 1e-6 * abs(plan.summary.lower_bound)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_model_that_is_not_to_price_differs_only_by_a_constant(seed):
+    inputs = Inputs(resolved(_solved(seed)[0]))
+    exact, quick = (formulate(inputs, to_price=flag).matrix for flag in (True, False))
+    assert (exact.rows != quick.rows).nnz == 0
+    assert np.array_equal(exact.row_upper, quick.row_upper)
+    assert np.array_equal(np.delete(exact.cost, ONE), np.delete(quick.cost, ONE))
+
+
+def test_that_constant_is_0_where_nothing_is_owned_at_the_start():
+    inputs = Inputs(resolved(paper(finance={"terminal_value": REMAINING_LIFE, "discount_rate": 0.1})))
+    exact, quick = (formulate(inputs, to_price=flag).matrix.cost[ONE] for flag in (True, False))
+    assert quick == pytest.approx(exact)
+    assert exact < 0
 
 
 @cache

@@ -262,12 +262,12 @@ def test_fresh_racks_wait_only_for_a_quote_that_opened_less_than_its_lead_time_a
     assert _costs(plan)[1:] == _near(rented_for * RENT + (4 - rented_for) * 250)
 
 
-def test_a_fresh_rack_is_not_given_back_when_demand_falls(backend):
-    # For one year's work, a rack costs all its 1,000 and not 4 * 125. The cloud costs 4 * 219.
-    load, offer = work(0, later_demand=[10, 0]), cloud(price_per_gpu_hour=0.01)
-    assert _costs(best(_valued(systems=TWO_YEARS, workloads=load, cloud_offers=offer), backend)) == _near(
-        876, 876
-    )
+@pytest.mark.parametrize(("later", "cost"), [([10, 10, 0], 8 * 125), ([10, 0], 4 * 219)])
+def test_a_fresh_rack_is_not_given_back_when_demand_falls(backend, later, cost):
+    # Over its two years a rack costs 125 a quarter, and the cloud 219. For one year it still costs all 1,000.
+    load, offer = work(0, later_demand=later), cloud(price_per_gpu_hour=0.01)
+    plan = best(_valued(systems=TWO_YEARS, workloads=load, cloud_offers=offer), backend)
+    assert _costs(plan) == _near(cost, cost)
 
 
 @shows("limit_fresh_deliveries")

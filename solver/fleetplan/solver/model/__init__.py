@@ -13,7 +13,12 @@ from fleetplan.solver.model.builder import ModelBuilder
 from fleetplan.solver.model.leeway import Leeway
 from fleetplan.solver.model.linear import Linear
 from fleetplan.solver.model.rules import RULES
-from fleetplan.solver.model.tail.value import ResidualValue, value_what_is_left
+from fleetplan.solver.model.tail.value import (
+    ResidualValue,
+    charge_whole_tail,
+    less_tail_of_no_decisions,
+    value_what_is_left,
+)
 from fleetplan.solver.model.variables.fleet import Fleet
 
 __all__ = ["ANY_SHORTFALL", "Formulation", "Leeway", "formulate"]
@@ -52,18 +57,27 @@ class Formulation:
         return np.array([row for block in blocks for row in block.positions], dtype=np.int64)
 
 
-def formulate(inputs: Inputs, leeway: Leeway | None = None, *, with_tail: bool = True) -> Formulation:
-    """The model of a problem. Without its tail it takes a third as long, and only shows what is offered."""
+def formulate(
+    inputs: Inputs, leeway: Leeway | None = None, *, with_tail: bool = True, to_price: bool = True
+) -> Formulation:
+    """The model of a problem. Without its tail it takes a third as long, and only shows what is offered.
+
+    With `to_price` off it is a quarter quicker and has the same best plan, but its objective is off by a
+    constant, so no plan can be priced with it.
+    """
     model = ModelBuilder()
     leeway = leeway or Leeway()
     later = TailInputs(inputs, leeway.tail_until) if has_tail(inputs) else None
     fleet = Fleet(model, inputs, later, leeway)
     for rule in RULES:
         rule(model, inputs, fleet)
-    residual = value_what_is_left(model, inputs, fleet, later) if later and with_tail else None
+    add_tail = value_what_is_left if to_price else charge_whole_tail
+    residual = add_tail(model, inputs, fleet, later) if later and with_tail else None
     cost = _present_values(inputs, [line.by_period for line in model.spending], model.columns)
     penalty = _present_values(inputs, model.penalties, model.columns)
     matrix, row_scale = model.assemble(cost + penalty)
+    if residual and not to_price:
+        matrix = less_tail_of_no_decisions(matrix, model, inputs, residual.tail)
     service, share = fleet.service, inputs.loads.share
     forbidden = [
         service.unserved * (service.must_serve * share),

@@ -170,12 +170,15 @@ def _commitment(row: Commitment, currency: str, has_terms: bool) -> list[str]:
 
 def _costs(plan: Plan) -> list[str]:
     summary, cost = plan.summary, wording.money_of(plan)
-    text = (
-        f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}. "
-        f"Running costs and cloud {cost(summary.opex)}."
-    )
-    notes = [*wording.beyond_capex_and_opex(plan), wording.residual_assumption(plan), wording.emissions(plan)]
-    return paragraph(" ".join(filter(None, [text, *notes])), INDENT)
+    sentences = [
+        f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}.",
+        wording.uncovered_reserve(plan),
+        f"Running costs and cloud {cost(summary.opex)}.",
+        *wording.beyond_capex_and_opex(plan),
+        wording.residual_assumption(plan),
+        wording.emissions(plan),
+    ]
+    return paragraph(" ".join(filter(None, sentences)), INDENT)
 
 
 def _mix(plan: Plan) -> list[str]:

@@ -1,5 +1,6 @@
 """The residual value: the cost that a plan saves its tail, against a tail that is left nothing."""
 
+import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from fleetplan.solver.inputs.resolve.tail import TailInputs
 from fleetplan.solver.matrix import Matrix
 from fleetplan.solver.model import categories
 from fleetplan.solver.model.builder import ModelBuilder
-from fleetplan.solver.model.linear import Linear
+from fleetplan.solver.model.linear import ONE, Linear
 from fleetplan.solver.model.tail import TailModel
 from fleetplan.solver.model.tail.left import FleetLeft, left_by
 from fleetplan.solver.model.tail.opening import charge_opening_value
@@ -46,8 +47,7 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
     left = left_by(fleet, later.steps)
     end = inputs.horizon
     opening = charge_opening_value(model, inputs, fleet)
-    no_decisions = np.zeros(model.columns)
-    model.complete(no_decisions)
+    no_decisions = _no_decisions(model)
     start = left.given(no_decisions)
     cases = [left.nothing(), start] if _owns_anything(start) else [left.nothing()]
     with ThreadPoolExecutor(len(cases)) as threads:  # They are solved while the tail itself is built.
@@ -62,9 +62,39 @@ def value_what_is_left(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later:
         in_use = max(float(saved) - _still_due(model, inputs, no_decisions) * prices.after_tax - opening, 0)
         model.spend(categories.OPENING_VALUE, (inputs.period_axis(1),), Linear.constant([in_use]), "use")
 
-    credit = (tail.cost.reshape(1) - Linear.constant([with_nothing])).move(PERIOD, end, end + 1)
-    model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), credit)
+    _charge_tail(model, inputs, tail, with_nothing)
     return ResidualValue(tail, with_nothing, in_use)
+
+
+def charge_whole_tail(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later: TailInputs) -> ResidualValue:
+    """Charge all of the tail's cost. That differs from valuing what is left by a constant, and is quicker."""
+    tail = TailModel(model, fleet, TailPrices(inputs, later), left_by(fleet, later.steps))
+    _charge_tail(model, inputs, tail, 0)
+    return ResidualValue(tail, math.nan, math.nan)
+
+
+def less_tail_of_no_decisions(matrix: Matrix, model: ModelBuilder, inputs: Inputs, tail: TailModel) -> Matrix:
+    """A matrix that charges the whole tail, less what the tail costs if nothing is decided.
+
+    Its objective is then near enough to the net present cost for a relative gap to mean the same.
+    """
+    x = _no_decisions(model)
+    x[tail.columns] = cheapest_tail(tail.program(matrix, x))
+    cost = matrix.cost.copy()
+    cost[ONE] -= tail.cost.value(x) * inputs.discount(np.array(inputs.horizon))
+    return replace(matrix, cost=cost)
+
+
+def _charge_tail(model: ModelBuilder, inputs: Inputs, tail: TailModel, less: float) -> None:
+    end = inputs.horizon
+    amount = (tail.cost.reshape(1) - Linear.constant([less])).move(PERIOD, end, end + 1)
+    model.spend(categories.RESIDUAL_VALUE, (inputs.period_axis(end + 1),), amount)
+
+
+def _no_decisions(model: ModelBuilder) -> Floats:
+    x = np.zeros(model.columns)
+    model.complete(x)
+    return x
 
 
 def cheapest_tail(program: Matrix) -> Floats:

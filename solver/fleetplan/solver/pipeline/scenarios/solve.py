@@ -28,7 +28,7 @@ from fleetplan.solver.search import BRIEF_EFFORT, QUICK_EFFORT, Ending, Goal, Ou
 from fleetplan.solver.search.clock import OutOfTimeError, in_time
 from fleetplan.solver.search.stochastic.solve import decomposition
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
-from fleetplan.solver.search.stochastic.tree import GAP_SHARES
+from fleetplan.solver.search.stochastic.trials import FIRST_SHARE
 from fleetplan.v1 import Conflict, Outlook, Phase, Plan, PlanStatus, ScenarioPlan
 from fleetplan.v1.futures import future_plan
 
@@ -54,7 +54,7 @@ class ScenarioSolve(AuditedSolve):
         effort = QUICK_EFFORT if self.start else BRIEF_EFFORT
         clock = self.clock.share(_FIRST_PLAN_SHARE)
         subproblems = Subproblems(joint.extensive, self.backend, self.executor, clock, effort)
-        first = self._first_outcomes(subproblems, GAP_SHARES[0] * self.prepared.options.relative_gap)
+        first = self._first_outcomes(subproblems, FIRST_SHARE * self.prepared.options.relative_gap)
         self._first_solution = subproblems.joined(first) if first else None
         plan, reason = self._plan(joint.formulations[0], joint.extensive.parts)
         if first and self._starts_from_the_means and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:

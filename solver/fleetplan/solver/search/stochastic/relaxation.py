@@ -130,10 +130,10 @@ class Relaxation:
             value = self._round_next(is_fractional, value)
         return np.round(lp.x[shared]) if value < cutoff else None
 
-    def dive_like(self, x: Floats, is_held: Bools, cutoff: float) -> Floats | None:
+    def dive_like(self, x: Floats, is_kept: Bools, cutoff: float) -> Floats | None:
         """A dive that keeps x's values of some commitments."""
         matrix, shared = self._lp.matrix, self._shared
-        lower, upper = (np.where(is_held, x[shared], ends[shared]) for ends in (matrix.lower, matrix.upper))
+        lower, upper = (np.where(is_kept, x[shared], ends[shared]) for ends in (matrix.lower, matrix.upper))
         return self.dive(cutoff) if self.solve(lower, upper, cutoff) < math.inf else None
 
     def value_with(self, commitments: Floats) -> float:

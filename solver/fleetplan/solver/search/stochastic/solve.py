@@ -20,7 +20,8 @@ from fleetplan.solver.search.interface import Ending, Goal, Incumbent
 from fleetplan.solver.search.lazy import solve_lazily
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
-from fleetplan.solver.search.stochastic.tree import GAP_SHARES, MANY_ROWS, CommitmentTree, weighted_bound
+from fleetplan.solver.search.stochastic.tree import MANY_ROWS, CommitmentTree, weighted_bound
+from fleetplan.solver.search.stochastic.trials import FIRST_SHARE
 
 FEW_COLUMNS = 150  # With no more integer columns in all, one MIP is quicker than decomposition.
 
@@ -36,7 +37,7 @@ def decomposition(form: ExtensiveForm, backend: Backend, executor: Executor) -> 
         parts = [replace(part, row_upper=upper) for part, upper in zip(form.parts, uppers, strict=False)]
         subproblems = Subproblems(replace(form, parts=parts), backend, executor, clock)
         if goal.guess is not None and not goal.effort.tight_tolerances:
-            x = subproblems.solution_with(goal.guess[: form.commitments], GAP_SHARES[0] * goal.gap)
+            x = subproblems.solution_with(goal.guess[: form.commitments], FIRST_SHARE * goal.gap)
             if x is not None:
                 best.offer(x)
             if best.within(goal.gap):
@@ -81,7 +82,7 @@ def _as_one_mip(subproblems: Subproblems, goal: Goal, best: Incumbent, mip: Call
     before = best.x
     ending = mip()
     if best.x is not before and not subproblems.clock.expired():
-        subproblems.improve(best, GAP_SHARES[0] * goal.gap)
+        subproblems.improve(best, FIRST_SHARE * goal.gap)
     return ending
 
 

@@ -16,9 +16,8 @@ from fleetplan.solver.search.interface import Goal, Incumbent
 from fleetplan.solver.search.stochastic.extensive_form import ExtensiveForm
 from fleetplan.solver.search.stochastic.relaxation import Relaxation
 from fleetplan.solver.search.stochastic.subproblems import Subproblems
-from fleetplan.solver.search.stochastic.trials import Trials
+from fleetplan.solver.search.stochastic.trials import FIRST_SHARE, LAST_SHARE, Trials
 
-GAP_SHARES = (0.5, 0.2)  # The share of the gap to which each scenario is solved, at first and at last.
 MANY_ROWS = 100_000  # With more, the LP may not end in time, and there is no memory for a second.
 _ROWS_OF_A_SLOW_DIVE = 40_000
 _MOST_VISITS = 400
@@ -53,11 +52,11 @@ class CommitmentTree:
         # This one is for the second core.
         self._spare = relaxation() if subproblems.form.row_starts[-1] <= MANY_ROWS else None
         self._gap, self._best = goal.gap, best
-        self._shares = list(GAP_SHARES[:1] if goal.effort.is_quick else GAP_SHARES)
+        self._least_share = FIRST_SHARE if goal.effort.is_quick else LAST_SHARE
         self._order = itertools.count(1)
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_CommitmentNode] = []
-        self._trials = Trials(subproblems, scale, goal.gap, best, self._shares[0] * goal.gap)
+        self._trials = Trials(subproblems, scale, goal.gap, best)
 
     @property
     def bound(self) -> float:
@@ -90,7 +89,7 @@ class CommitmentTree:
             self._relaxation.start_from(basis)
             if spare and (is_kept := self._kept_in_the_first_dive()).any():
                 spare.start_from(basis)
-                diving = second_core.submit(self._solution_like, spare, best.x, is_kept)
+                diving = second_core.submit(self._trials.dive_like, spare, best.x, is_kept)
         if (value := self._relaxation.solve(lower, upper, math.inf)) == math.inf:
             return False
         self._open = [_CommitmentNode(value, 0, lower, upper, self._relaxation.basis())]
@@ -114,9 +113,6 @@ class CommitmentTree:
         if is_large and not of_all.all():
             return of_all
         return np.asarray(of_all & self._relaxation.is_binary)
-
-    def _solution_like(self, relaxation: Relaxation, x: Floats, is_kept: Bools) -> Floats | None:
-        return self._trials.try_out(relaxation, relaxation.dive_like(x, is_kept, self._best.objective))
 
     def _polish_and_branch(self, second_core: Executor, spare: Relaxation, x: Floats) -> None:
         """Polish the first dive's solution if need be, and meanwhile branch on what all scenarios share.
@@ -184,14 +180,12 @@ class CommitmentTree:
         elif not self._pricings_left:
             self._push(node)
             return False
-        elif node.priced_at > self._shares[0]:
+        elif node.priced_at > self._trials.share:
             self._push(self._priced(node))
-        elif len(self._shares) > 1:
-            self._shares.pop(0)
-            self._trials.scenario_gap = self._shares[0] * self._gap
-            self._subproblems.improve(self._best, self._trials.scenario_gap)
+        elif self._trials.share > self._least_share:
+            self._trials.tighten()
             self._push(node)
-        elif node.disputed is not None and node.priced_at == GAP_SHARES[-1]:
+        elif node.disputed is not None and node.priced_at == LAST_SHARE:
             self._branch(node, node.disputed)
         else:
             self._push(node)
@@ -217,7 +211,7 @@ class CommitmentTree:
         node = replace(node, bound=max(node.bound, weighted_bound(outcomes, weights) / self._scale))
         variance = _disagreement(self._subproblems.form, outcomes) * self._relaxation.is_binary
         disputed = int(variance.argmax()) if variance.any() else None
-        return replace(node, priced_at=self._shares[0], disputed=disputed, awaits_prices=False)
+        return replace(node, priced_at=self._trials.share, disputed=disputed, awaits_prices=False)
 
 
 def _solved(relaxation: Relaxation, node: _CommitmentNode, cutoff: float) -> _CommitmentNode:

@@ -74,7 +74,8 @@ class Walk:
         last: Step | None = None
         for now in range(periods.start, periods.stop + 1):
             clock.check()
-            formulation = formulate(Inputs(known(now)), replace(ANY_SHORTFALL, holding=signed))
+            leeway = replace(ANY_SHORTFALL, holding=signed)
+            formulation = formulate(Inputs(known(now)), leeway, to_price=now == periods.stop)
             solve = partial(self._step, formulation, now, signed, last, clock)
             last = first_success(solve, WITHOUT_CUTS)
             yield last

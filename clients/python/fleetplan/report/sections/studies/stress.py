@@ -31,6 +31,7 @@ _FANS = {
     FanMeasure.FAN_MEASURE_DEMAND: ("Demand", "GPUs of each workload's fastest system"),
     FanMeasure.FAN_MEASURE_FLEET: ("Fleet", "GPUs owned and rented"),
 }
+_FEWEST_FOR_A_P99 = 100  # Among fewer drawn scenarios, it is just the dearest.
 _WALK = "In each, the buyer sees only the past, and plans again every period."
 _FORESIGHT = "These figures are optimistic, since each scenario was planned with foresight. Test it again."
 _OUTCOME_COLUMNS = [
@@ -89,11 +90,12 @@ def headline(plan: Plan) -> str:
     test, cost = plan.stress_test, wording.money_of(plan)
     tried = count(test.futures, "fresh scenario" if test.drawn else "listed scenario")
     p50, p90, p99 = (cost(figure.value) for figure in (test.cost.p50, test.cost.p90, test.cost.p99))
+    highest = "at worst" if test.drawn and test.futures < _FEWEST_FOR_A_P99 else "at P99"
     overrun = test.budget_overrun.probability
     budgets = f", and that of passing a budget is {_with_range(plan, overrun)}" if overrun.value else ""
     return (
         f"Over {tried}, with what is signed in {wording.span(plan, test.commit_periods)} held, the cost is "
-        f"{p50} at P50, {p90} at P90 and {p99} at P99. The plan says {cost(test.planned_cost)}"
+        f"{p50} at P50, {p90} at P90 and {p99} {highest}. The plan says {cost(test.planned_cost)}"
         f"{' on average' if plan.scenarios else ''}. The chance of unserved demand is "
         f"{_with_range(plan, test.shortfall.probability)}{budgets}. "
         f"{_WALK if _is_walked(plan) else _FORESIGHT}"
