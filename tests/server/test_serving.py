@@ -152,10 +152,15 @@ async def one_worker(folder, **limits):
         yield shared.pool, PlannerHandlers(shared, PlainCalls(shared)), JobHandlers(runner)
 
 
-async def watched(jobs, job=None):
-    """A job as it changes. By default it is a new one that would not end by itself."""
+async def submitted(jobs):
+    """A new job that would not end by itself."""
     request = SubmitJobRequest(request={"plan": {"problem": HARD, "options": ENDLESS}})
-    job = job or (await jobs.submit_job(request, CALL)).job
+    return (await jobs.submit_job(request, CALL)).job
+
+
+async def watched(jobs, job=None):
+    """A job as it changes. By default it is a new one."""
+    job = job or await submitted(jobs)
     async for update in jobs.watch_job(WatchJobRequest(job_id=job.id), CALL):
         yield update.job
 
@@ -164,7 +169,10 @@ def test_a_worker_that_passes_the_memory_cap_is_killed_and_its_job_fails_without
     async def use():
         async with one_worker(tmp_path, max_solve_memory_mb=1) as (pool, _, jobs):
             (worker,) = pool.pids
-            job = [job async for job in watched(jobs)][-1]
+            with pytest.MonkeyPatch.context() as patch:  # Or a slow check of the request would pass the cap.
+                patch.setattr("fleetplan.runtime.caps.resident_mb", lambda *_, **__: 0)
+                job = await submitted(jobs)
+            job = [job async for job in watched(jobs, job)][-1]
             assert ends(worker)
             return job
 
