@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 
 from fleetplan import solver
@@ -12,8 +13,11 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario, mean_probl
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.recheck import violations
 from fleetplan.solver.pipeline.saved import recover
+from fleetplan.solver.pipeline.scenarios.formulation import JointModel
+from fleetplan.solver.pipeline.scenarios.outlook import saving_of
 from fleetplan.solver.pipeline.solve import solve as solve_prepared
-from fleetplan.v1 import Phase, Plan, PlanStatus, RunWhatIfsRequest, SolveOptions, StopReason
+from fleetplan.solver.search import Ending, Outcome
+from fleetplan.v1 import Phase, Plan, PlanStatus, RunWhatIfsRequest, SolveOptions, StopReason, Summary
 from tests.support.exported import exported_optimum
 from tests.support.futures import future, over
 from tests.support.paths import EXAMPLES
@@ -110,6 +114,13 @@ def test_a_shortfall_has_a_chance_a_size_and_a_warning_that_names_its_scenario()
     assert rows(plan.scenarios, "shortfall") == pytest.approx([0, 2 / 3])
     assert (plan.outlook.shortfall_probability, plan.outlook.mean_shortfall) == pytest.approx((0.2, 2 / 3))
     assert any(row.description.startswith("In 'high': work has demand left") for row in plan.warnings)
+
+
+def test_the_least_saving_allows_for_the_gap_of_the_plan_for_the_mean():
+    joint = JointModel(resolved(NEWSVENDOR))
+    outcomes = [Outcome(Ending.SOLVED, np.zeros(0), objective=2000, bound=1990)] * 2
+    saving = saving_of(joint, outcomes, {0: 30, 1: 80}, Summary(objective=1900))
+    assert (saving.amount, saving.low) == (100, 100 - 10 - (0.8 * 30 + 0.2 * 80))
 
 
 @pytest.mark.thorough

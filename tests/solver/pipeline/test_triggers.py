@@ -44,8 +44,8 @@ def test_a_build_is_named_though_it_is_not_the_first_step():
     problem = paper([10, 20, 30, 30], sites=[hall(it_power_kw=200), annex], finance={"discount_rate": 0.1})
     plan = best(over(problem, future("flat", 0.5), future("up", 0.5, [1, 1, 1, 2])))
     assert triggers.until_the_news(plan) == (
-        "Before any news, order 1 x rack in 2027-Q2, and sign for $8,000 more by 2027-Q3, "
-        "of which $7,000 is to start building annex."
+        "Before any news, order 1 x rack in 2027-Q2, "
+        "and then order 1 x rack and start building annex in 2027-Q3."
     )
 
 

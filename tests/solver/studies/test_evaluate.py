@@ -4,11 +4,12 @@ from random import Random
 
 import pytest
 
+from fleetplan.report.facts.wording import ranked_warnings
 from fleetplan.schema.decisions import DECISION_TABLES
 from fleetplan.solver.audit import audit
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.model import formulate
-from fleetplan.v1 import Approach, InvalidInputError, Plan
+from fleetplan.v1 import Approach, Diagnostic, InvalidInputError, Plan
 from tests.support.pricing import bare, cases, order, priced, rental
 from tests.support.problems import (
     BEST_EFFORT,
@@ -261,7 +262,8 @@ def test_commitments_are_priced_over_the_scenarios_and_a_longer_plan_on_the_fore
     assert "it_power_kw" in text_of(priced(problem, {"orders": [order(11)]}))
     plain = priced(problem, {"orders": [order(1), order(1, "2027-Q2")]})
     assert (plain.summary.npv_cost, len(plain.scenarios)) == (2000, 0)
-    assert "BASE_FORECAST" in rows(plain.warnings, "code")
+    plain.warnings.insert(0, Diagnostic(code="VOLUME_PROMISE"))
+    assert ranked_warnings(plain)[0].code == "BASE_FORECAST"
 
 
 @pytest.mark.thorough

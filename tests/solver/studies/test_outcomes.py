@@ -117,6 +117,12 @@ def test_a_study_that_was_cut_short_says_so_until_it_is_run_again(kind, problem,
     assert (whole.plan.study_status, outcome_of(whole)) == (COMPLETE, "optimal")
 
 
+def test_a_search_for_alternatives_that_was_cut_short_does_not_claim_that_there_are_none():
+    request = v1.FindAlternativesRequest(problem=message(PROBLEM), plan=best(PROBLEM), goals=[1])
+    (row,) = solver.find_alternatives(request, cancel=stopped()).plan.alternatives
+    assert row.description == "None that really differs was found before time ran out."
+
+
 def test_a_study_that_ended_before_it_had_a_plan_was_cut_short():
     plan = solver.explain_plan(v1.ExplainPlanRequest(problem=message(paper())), cancel=stopped()).plan
     assert (plan.study_status, exit_of(plan)) == (CUT_SHORT, 4)

@@ -6,6 +6,7 @@ from fleetplan import solver, v1
 from fleetplan.report import text_of
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.solver.pipeline.recheck import violations
+from fleetplan.solver.studies.flexibility import worth_of
 from fleetplan.solver.studies.shared.question import changed
 from tests.support.futures import future, over
 from tests.support.pricing import order
@@ -137,6 +138,12 @@ def test_measuring_first_saves_what_is_bought_in_case_the_estimate_is_too_high()
         )
     assert row.saving == pytest.approx(blind.summary.objective - knowing, rel=0.05)
     assert row.variant.verdict == CHEAPER
+
+
+def test_a_saving_that_is_not_settled_ranks_only_by_its_estimate():
+    settled = v1.MarginalValue(saving=5, variant={"verdict": CHEAPER})
+    unsettled = v1.MarginalValue(saving=9, estimated_saving=2, variant={"verdict": v1.Verdict.VERDICT_TIE})
+    assert (worth_of(settled), worth_of(unsettled)) == (5, 2)
 
 
 def test_flexibility_needs_uncertainty():

@@ -420,7 +420,7 @@ class Saving(_message.Message):
     Unit: money.
     """
     low: _builtins.float
-    """The least that it could be, were both solved exactly.
+    """The least that it could be, allowing for the gaps of the plans for the mean and of their outcomes.
     Unit: money.
     """
     high: _builtins.float

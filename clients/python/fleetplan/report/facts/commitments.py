@@ -59,6 +59,15 @@ def signed_now(plan: Plan) -> list[Commitment]:
     return [row for row in commitments(plan) if row.start == plan.horizon.start]
 
 
+def short_rentals(plan: Plan) -> list[list[Rental]]:
+    """What each scenario rents for the first period alone. That binds nobody, so it is no commitment."""
+    now = plan.horizon.start
+    return [
+        [row for row in scenario.rentals if row.last_period == now and not row.block]
+        for scenario in plan.scenarios
+    ]
+
+
 def signed_capex(plan: Plan) -> list[float]:
     """The capex that is signed for in each period."""
     totals = dict.fromkeys((row.period for row in plan.periods), 0.0)

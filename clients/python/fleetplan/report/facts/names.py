@@ -1,9 +1,10 @@
 """The schema's names, and figures, as people write them."""
 
 import re
+from collections.abc import Sequence
 
 from fleetplan.schema.tables import LABEL
-from fleetplan.schema.words import number
+from fleetplan.schema.words import count, number
 from fleetplan.v1 import BudgetKind, BudgetUsage, Grade, LedgerCategory, Source
 
 _CATEGORIES = {
@@ -63,3 +64,9 @@ def provenance(source: Source) -> str:
     grade = Grade.Name(source.grade).removeprefix("GRADE_").replace("_", " ").lower() if source.grade else ""
     notes = ", ".join(filter(None, (grade, source.date)))
     return f"{source.citation}{f' [{notes}]' if notes else ''}. {source.note}".strip()
+
+
+def gpu_range(counts: Sequence[int]) -> str:
+    """The least and the most of some counts, as in `8 to 16 GPUs`."""
+    most = count(max(counts), "GPU")
+    return f"{min(counts):,} to {most}" if min(counts) < max(counts) else most

@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from fleetplan.report.facts.commitments import CHANGES, ORDERS, Commitment, commitments, most_gpus, units_of
+from fleetplan.report.facts.commitments import (
+    CHANGES,
+    ORDERS,
+    Commitment,
+    commitments,
+    most_gpus,
+    short_rentals,
+    units_of,
+)
 from fleetplan.report.facts.figures import grouped
+from fleetplan.report.facts.names import gpu_range
 from fleetplan.schema.words import count, listing, money
 from fleetplan.v1 import Plan
 
@@ -18,6 +27,8 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
         link = "at a cost of" if rows[0].action in CHANGES else "for"
         has_price = value and (priced or rows[0].action in ("Adopt", "Build"))
         clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
+    if any(gpus := [sum(row.gpus for row in own) for own in short_rentals(plan)]):
+        clauses.append(f"for {now} alone, {'also ' if plan.rentals else ''}rent {gpu_range(gpus)}")
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
         clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
     if signed and signed[0].start != now and not any(row.action in ORDERS for row in signed):
@@ -27,7 +38,7 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
 
 
 def later_steps(plan: Plan, signed: Sequence[Commitment]) -> list[str]:
-    """A short clause for each step among the commitments of one period."""
+    """A short clause for each step among some commitments, whatever their periods."""
     orders = grouped((row for row in signed if row.action in ORDERS), lambda row: row.action.lower())
     clauses = [f"{verb} {listing(units_of(rows), most=3)}" for verb, rows in orders.items()]
     return clauses + [clause for _, clause in _other_steps(plan, signed)]

@@ -110,12 +110,9 @@ def _steps(plan: Plan, signed: Sequence[Commitment], last: str) -> str:
     start = signed[0].start
     at_once = [row for row in signed if row.start == start]
     text = f"{listing(later_steps(plan, at_once))} in {start}"
-    later = signed[len(at_once) :]
-    if rest := sum(row.value for row in later):
-        text += f", and sign for {money(rest, plan.currency_code)} more by {signed[-1].start}"
-        if builds := [row for row in later if row.action == "Build"]:
-            value = money(sum(row.value for row in builds), plan.currency_code)
-            text += f", of which {value} is to {listing(later_steps(plan, builds))}"
+    if later := signed[len(at_once) :]:
+        when = "in" if later[0].start == later[-1].start else "by"
+        text += f", and then {listing(later_steps(plan, later))} {when} {later[-1].start}"
     return text
 
 

@@ -1,6 +1,6 @@
 """A plan in the buyer's words: the sentences that several sections share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from decimal import ROUND_CEILING, Context
@@ -8,7 +8,7 @@ from functools import partial
 
 from fleetplan.report.column import about
 from fleetplan.report.facts import figures
-from fleetplan.report.facts.names import budget_kind, capitalized, power
+from fleetplan.report.facts.names import budget_kind, capitalized, gpu_range, power
 from fleetplan.report.facts.steps import steps
 from fleetplan.schema.outcomes import is_alert, present_residual_value
 from fleetplan.schema.periods import Calendar
@@ -17,6 +17,7 @@ from fleetplan.schema.words import count, listing, money, percent
 from fleetplan.v1 import Authorship, Basis, Diagnostic, Plan, PlanStatus, StopReason
 
 _MATERIAL_ROUNDING = 0.005
+ABOUT_THE_WHOLE = (WarningCode.CHEAPER_PLAN, WarningCode.BASE_FORECAST)
 SHORTFALLS = (WarningCode.UNSERVED_DEMAND, WarningCode.THIN_BUFFER, WarningCode.UNFINISHED_RUN)
 OBLIGATIONS = (WarningCode.VOLUME_PROMISE, WarningCode.MINIMUM_SPEND, WarningCode.ORDERED_FOR_TERMS)
 _UNPROVEN = {
@@ -120,12 +121,6 @@ def _fleets_at_the_end(plan: Plan) -> str:
     return f"What follows depends on the scenario that comes, and by {lasts[0].period} the fleet has {gpus}."
 
 
-def gpu_range(counts: Sequence[int]) -> str:
-    """The least and the most of some counts, as in `8 to 16 GPUs`."""
-    most = count(max(counts), "GPU")
-    return f"{min(counts):,} to {most}" if min(counts) < max(counts) else most
-
-
 def penalized(plan: Plan) -> str:
     """What the penalty is for. Each shortfall has a warning, and a change of intention has none."""
     is_short = any(row.code in SHORTFALLS for row in plan.warnings)
@@ -197,9 +192,9 @@ def cautions(plan: Plan) -> list[str]:
 
 
 def ranked_warnings(plan: Plan) -> list[Diagnostic]:
-    """The warnings that are no alerts. A cheaper plan, and what signing binds one to, come first."""
+    """The warnings that are no alerts. Doubts about the whole, and what signing binds one to, come first."""
     rows = [row for row in plan.warnings if not is_alert(row)]
-    return sorted(rows, key=lambda row: (row.code != WarningCode.CHEAPER_PLAN, row.code not in OBLIGATIONS))
+    return sorted(rows, key=lambda row: (row.code not in ABOUT_THE_WHOLE, row.code not in OBLIGATIONS))
 
 
 def beyond_capex_and_opex(plan: Plan) -> list[str]:

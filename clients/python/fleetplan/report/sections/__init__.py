@@ -29,8 +29,6 @@ from fleetplan.report.sections.studies import all_studies, comparison, study_of
 from fleetplan.schema.studies import plan_in
 from fleetplan.v1 import Plan
 
-# Those of a plan that has decisions, in order.
-_TOPICS = (demand, fleet, sites, orders, purchase_orders, deals, cash)
 # The anchors of the board paper's sections, in order.
 _PAPER = (
     *("variances", "purchase-orders", "firmness", "flexibility", "risks", "timeline", "fleet"),
@@ -93,7 +91,11 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
         leading.append(Section("", [Paragraph(note, Tone.CAUTION)], anchor="likeliest"))
     body = list(leading)
     if has_decisions:
-        body += [section for topic in _TOPICS for section in topic.sections(likeliest)]
+        for topic in (demand, fleet, sites, orders):
+            body += topic.sections(likeliest)
+        body += (
+            purchase_orders.sections(plan, likeliest) + deals.sections(likeliest) + cash.sections(likeliest)
+        )
         body += limits.bottlenecks(likeliest)
     if has_decisions and medium is Medium.WORKBOOK:
         body += cash_flow.sections(likeliest)

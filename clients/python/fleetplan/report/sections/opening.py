@@ -9,14 +9,13 @@ from fleetplan.report.facts.reasons import main_reasons
 from fleetplan.report.facts.risks import case_risks
 from fleetplan.report.sections import cash, orders, scenarios
 from fleetplan.report.sections.studies import comparison
-from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, money
 from fleetplan.v1 import Plan
 
 LARGEST_RISKS = 3
 _MOST_OTHER_RISKS = 6
-_MOST_NEWS = 3
-_PRESSING = (WarningCode.CHEAPER_PLAN, *wording.SHORTFALLS)
+_MOST_NEWS = 4
+_PRESSING = (*wording.ABOUT_THE_WHOLE, *wording.SHORTFALLS)
 
 
 def sections(plan: Plan, later: list[Section]) -> list[Section]:
@@ -42,7 +41,7 @@ def sections(plan: Plan, later: list[Section]) -> list[Section]:
         Bullets(scenarios.why(plan), main_reasons(scenarios.likeliest_plan(plan)), numbered=True),
         orders.to_sign(plan),
         Paragraph(scenarios.left_open(plan), media=Medium.PAGE),
-        Bullets("What to sign as news comes", triggers.first_news(plan), most=_MOST_NEWS),
+        Bullets("What to sign as news comes", triggers.as_news_comes(plan), most=_MOST_NEWS),
         cash.by_year(plan),
         Bullets("The largest risks", ranked[:LARGEST_RISKS], Tone.CAUTION, numbered=True, media=Medium.PAGE),
         Bullets("Before you sign", for_workbook, Tone.CAUTION, media=Medium.WORKBOOK),

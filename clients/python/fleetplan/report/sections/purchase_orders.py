@@ -11,6 +11,7 @@ from fleetplan.report.facts.figures import grouped
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.sections.cash import MOST_YEARS
 from fleetplan.schema.periods import Calendar
+from fleetplan.schema.words import money
 from fleetplan.v1 import LedgerCategory, Order, Plan
 
 _PurchaseOrder: TypeAlias = tuple[Order, ...]  # The rows of one quote that are signed in one period.
@@ -19,17 +20,19 @@ _PERIODS_IN_PAPER = 2
 _FOR_UNITS = (LedgerCategory.LEDGER_CATEGORY_HARDWARE, LedgerCategory.LEDGER_CATEGORY_LEASE)
 
 
-def sections(plan: Plan) -> list[Section]:
+def sections(plan: Plan, likeliest: Plan) -> list[Section]:
     """The paper has the orders that are signed soonest. The appendix and the workbook have them all."""
-    together = grouped(plan.orders, lambda row: (_vendor(row), row.order_period, row.quote, row.system))
+    together = grouped(
+        _as_signed(plan, likeliest), lambda row: (_vendor(row), row.order_period, row.quote, row.system)
+    )
     orders = [tuple(together[key]) for key in sorted(together)]
-    soonest = sorted({row.order_period for row in plan.orders})[:_PERIODS_IN_PAPER]
+    soonest = sorted({row.order_period for row in likeliest.orders})[:_PERIODS_IN_PAPER]
     first = [its for its in orders if its[0].order_period in soonest]
     later = [its for its in orders if its[0].order_period not in soonest]
     tables = [
         _orders(plan, "", orders, Medium.DATA),
         _orders(plan, "The first orders, by vendor", first, Medium.PAGE, most=10),
-        _payments(plan),
+        _payments(likeliest, _later_discount(plan, likeliest)),
     ]
     return [
         Section("Purchase orders", tables, anchor="purchase-orders", sheet="Purchase orders", in_paper=True),
@@ -37,6 +40,23 @@ def sections(plan: Plan) -> list[Section]:
             "Later purchase orders", [_orders(plan, "", later, Medium.PAGE, most=40)], anchor="later-orders"
         ),
     ]
+
+
+def _as_signed(plan: Plan, likeliest: Plan) -> list[Order]:
+    """The likeliest scenario's orders. Those that all scenarios sign count on no later discount."""
+    in_all = {row.order_period for row in plan.orders}
+    return [*plan.orders, *(row for row in likeliest.orders if row.order_period not in in_all)]
+
+
+def _later_discount(plan: Plan, likeliest: Plan) -> str:
+    """A sentence on why the payments come to less than the orders, if they do."""
+    signed = _as_signed(plan, likeliest)
+    further = sum(row.discount for row in likeliest.orders) - sum(row.discount for row in signed)
+    if further < 1:
+        return ""
+    return (
+        f"In this scenario, the first orders earn a further {money(further, plan.currency_code)} of discount."
+    )
 
 
 def _vendor(order: Order) -> str:
@@ -90,7 +110,7 @@ def _last_date_to_sign(plan: Plan, orders: _PurchaseOrder) -> str:
     return ""
 
 
-def _payments(plan: Plan) -> Table:
+def _payments(plan: Plan, note: str) -> Table:
     """What each vendor is paid for the plan's orders: by year in a page, and by period too in a workbook."""
     calendar, words = Calendar.of(plan.horizon), Vocabulary(plan)
     vendors = {(row.system, row.quote): _vendor(row) for row in plan.orders}
@@ -112,4 +132,4 @@ def _payments(plan: Plan) -> Table:
     ]
     sums = {each.heading: sum(cents[each.heading] for cents in paid.values()) / 100 for each in columns[1:]}
     totals = [TotalRow("All vendors", sums)] if len(rows) > 1 else []
-    return Table("Payments to each vendor, for all orders", rows, columns, totals=totals, most=10)
+    return Table("Payments to each vendor, for all orders", rows, columns, note=note, totals=totals, most=10)

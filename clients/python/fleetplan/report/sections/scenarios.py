@@ -7,9 +7,9 @@ from fleetplan.report import column
 from fleetplan.report.blocks import AnyBlock, Charts, Medium, Paragraph, Section, Table
 from fleetplan.report.charts import FanChart, ScatterChart, Trace
 from fleetplan.report.facts import triggers, wording
-from fleetplan.report.facts.commitments import commitments
+from fleetplan.report.facts.commitments import commitments, short_rentals
 from fleetplan.report.facts.figures import HALF_CENT
-from fleetplan.report.facts.names import capitalized, exact_percent
+from fleetplan.report.facts.names import capitalized, exact_percent, gpu_range
 from fleetplan.report.sections import orders
 from fleetplan.schema.chances import likeliest_scenario, quantile
 from fleetplan.schema.words import count, listing, number, percent
@@ -140,18 +140,14 @@ def likeliest_note(plan: Plan) -> str:
 
 
 def left_open(plan: Plan) -> str:
-    """What is rented at once and binds nobody, so that it is no commitment."""
-    now = plan.horizon.start
-    rentals = [
-        [row for row in scenario.rentals if row.last_period == now and not row.block]
-        for scenario in plan.scenarios
-    ]
-    if not any(rentals):
+    """What is rented at once, beside the commitments."""
+    if not any(rentals := short_rentals(plan)):
         return ""
     gpus = [sum(row.gpus for row in own) for own in rentals]
     costs = [sum(row.cost for row in own) for own in rentals]
     cost = f"{'up to ' if min(costs) < max(costs) else ''}{wording.money_of(plan)(max(costs))}"
-    return f"Left open: rent {wording.gpu_range(gpus)} for {now} alone, at {cost}, as demand turns out."
+    what = f"rent {gpu_range(gpus)} for {plan.horizon.start} alone, at {cost}"
+    return f"Left open: {what}, as demand turns out." if min(gpus) < max(gpus) else f"Also {what}."
 
 
 def outlook(plan: Plan) -> str:
@@ -206,7 +202,7 @@ def _saving(plan: Plan) -> str:
     if not saving.HasField("amount"):
         return ""
     amount = cost(saving.amount) if saving.amount >= HALF_CENT else "nothing"
-    text = f"It saves {amount} over a plan for the mean scenario."
+    text = f"In these scenarios it saves {amount} over planning for their mean at each review."
     if saving.HasField("low") and saving.HasField("high") and cost(saving.low) != cost(saving.high):
         text += f" Allowing for the gaps, the saving is {cost(saving.low)} to {cost(saving.high)}."
     return text

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode
@@ -27,6 +27,7 @@ class MeanPlans:
     deadline: float
     cancel: threading.Event
     is_whole: bool = True  # False once a later group has had to keep an earlier plan, for want of time.
+    gaps: dict[int, float] = field(default_factory=dict)  # By scenario, the widest gap among its mean plans.
 
     def by_group(self, start: Plan | None) -> list[Plan] | None:
         """The plan whose commitments each group of scenarios signs. None if the first was not found.
@@ -70,4 +71,6 @@ class MeanPlans:
             plan = self.plain(mean, start=start, deadline=self.deadline, cancel=self.cancel)
         except SolverError:
             return None
+        for index in group.scenarios:
+            self.gaps[index] = max(self.gaps.get(index, 0), plan.summary.absolute_gap)
         return None if plan.status == PlanStatus.PLAN_STATUS_NO_PLAN_FOUND else plan

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -90,8 +90,13 @@ def _write_means(plan: Plan, risk: Risk) -> None:
     plan.summary.categories.extend(totals[category] for category in sorted(totals))
 
 
-def saving_of(joint: JointModel, outcomes: Sequence[Outcome], summary: Summary) -> Saving | None:
-    """What the plan saves on the `outcomes` of the mean plan's commitments. None if those were cut short."""
+def saving_of(
+    joint: JointModel, outcomes: Sequence[Outcome], mean_gaps: Mapping[int, float], summary: Summary
+) -> Saving | None:
+    """What the plan saves on the `outcomes` of the mean plans' commitments. None if those were cut short.
+
+    `mean_gaps` are by scenario. The mean plans get only a quick search, which is no merit of this plan.
+    """
     failed = np.array([outcome.ending == Ending.INFEASIBLE for outcome in outcomes])
     if any(outcome.x is None for outcome, fails in zip(outcomes, failed, strict=True) if not fails):
         return None
@@ -101,7 +106,8 @@ def saving_of(joint: JointModel, outcomes: Sequence[Outcome], summary: Summary) 
             failure_probability=joint.risk.chance_of(failed),
         )
     reached = joint.risk.objective(np.array([outcome.objective for outcome in outcomes]))
-    least = joint.risk.objective(np.array([min(outcome.bound, outcome.objective) for outcome in outcomes]))
+    bounds = [min(each.bound, each.objective) - mean_gaps[index] for index, each in enumerate(outcomes)]
+    least = joint.risk.objective(np.array(bounds))
     saving = Saving(mean_plan_objective=reached, amount=_cents(reached - summary.objective))
     saving.low = _cents(least - summary.objective) if math.isfinite(least) else 0
     if summary.HasField("lower_bound"):

@@ -57,8 +57,8 @@ class ScenarioSolve(AuditedSolve):
         first = self._first_outcomes(subproblems, FIRST_SHARE * self.prepared.options.relative_gap)
         self._first_solution = subproblems.joined(first) if first else None
         plan, reason = self._plan(joint.formulations[0], joint.extensive.parts)
-        if first and self._starts_from_the_means and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
-            plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, plan.summary)))
+        if first and self._mean_gaps and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+            plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, self._mean_gaps, plan.summary)))
         return finish(self.prepared, None, plan, reason)
 
     def _first_outcomes(self, subproblems: Subproblems, gap: float) -> list[Outcome]:
@@ -71,7 +71,7 @@ class ScenarioSolve(AuditedSolve):
         due = time.monotonic() + subproblems.clock.remaining() / 2
         means = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel)
         plans = means.by_group(start)
-        self._starts_from_the_means = means.is_whole and not self.start
+        self._mean_gaps = means.gaps if means.is_whole and not self.start else {}
         if plans is None:
             return []
         own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}

@@ -80,7 +80,7 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
     if short := sum(cut_short for _, cut_short in searches):
         missing = f"the search did not finish for {short} of {count(len(goals), 'goal')}"
         note_cut_short(response.plan, "alternatives", missing)
-    for goal in goals:
+    for goal, (_, cut_short) in zip(goals, searches, strict=True):
         measure = measure_of(goal, formulation, columns_near(formulation, base.plan))
         value_of = partial(_value_of, measure, formulation)
         if base.prepared.has_scenarios:
@@ -89,7 +89,8 @@ def find_alternatives(request: FindAlternativesRequest, context: RunContext) -> 
         # The search for one goal may do better at another than that one's own search did.
         ranked = sorted((value_of(plan), objective_of(plan), i) for i, plan in enumerate(found))
         if not ranked or not _really_better(ranked[0][0], row.base_value):
-            row.description = f"None that really differs was found within {percent(within)} of the cost."
+            where = "before time ran out" if cut_short else f"within {percent(within)} of the cost"
+            row.description = f"None that really differs was found {where}."
             response.variants.add()
             continue
         row.value, objective, chosen = ranked[0]

@@ -26,6 +26,7 @@ from fleetplan.v1 import (
     Plan,
     PriceFlexibilityRequest,
     PriceFlexibilityResponse,
+    Verdict,
 )
 
 _SHARE_TO_ESTIMATE = 0.25  # Of a term's time.
@@ -71,9 +72,15 @@ def write_flexibility(question: Question, base: BaseCase, plan: Plan, context: R
         values.append(value)
         short += [quoted(value.description)] if cut_short else []
     plan.flexibility.SetInParent()
-    plan.flexibility.values.extend(sorted(values, key=lambda row: -max(row.saving, row.estimated_saving)))
+    plan.flexibility.values.extend(sorted(values, key=worth_of, reverse=True))
     if short:
-        note_cut_short(plan, "flexibility", f"{listing(short)} did not finish")
+        note_cut_short(plan, "flexibility", f"the search did not finish for {listing(short)}")
+
+
+def worth_of(value: MarginalValue) -> float:
+    """What to rank a term by. A saving that is not settled may be nothing but the gaps."""
+    is_settled = value.variant.verdict == Verdict.VERDICT_CHEAPER
+    return max(value.saving if is_settled else 0, value.estimated_saving)
 
 
 def _clock(seconds: float, cancel: threading.Event) -> Clock:

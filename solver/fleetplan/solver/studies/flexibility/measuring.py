@@ -16,6 +16,7 @@ from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.v1 import MarginalValue, Plan, PlanStatus, Uncertainty, Variant, Verdict
 
 _DESCRIPTION = "Measure the estimated rates before signing"
+_METHOD = "Measuring is priced on the forecast's demand, as if it left no doubt. It has no estimate."
 _SCENARIOS = 12
 
 
@@ -72,7 +73,7 @@ def _difference(saving: float, least: float, most: float) -> Variant:
         verdict=Verdict.VERDICT_CHEAPER if is_proven else Verdict.VERDICT_TIE,
         difference=-saving + 0.0,
         greatest_difference=-round(min(least, saving), 2) if is_proven else 0,
-        description="Measuring is priced on the forecast's demand, as if it left no doubt.",
+        description=_METHOD,
     )
     if most < float("inf"):
         variant.least_difference = -round(max(most, saving), 2) + 0.0

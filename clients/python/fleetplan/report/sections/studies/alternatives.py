@@ -41,7 +41,8 @@ def findings(plan: Plan) -> list[Section]:
         column.prose("How it differs", how_it_differs),
     ]
     note = differences.caveats(plan, [row.variant for row in rows])
-    table = Table("", rows, columns, intro=_INTRO, note=note, key_columns=1, sheet="Alternatives")
+    intro = _INTRO if any(row.HasField("variant") for row in rows) else ""
+    table = Table("", rows, columns, intro=intro, note=note, key_columns=1, sheet="Alternatives")
     return [Section("Other plans that cost little more", [table], anchor="alternatives")]
 
 

@@ -16,8 +16,8 @@ _LIMITS = (
     "takes racks in fractions and the builds as they are, and may be far out. No later estimate is higher."
 )
 _PRICES = (
-    "At the break-even price, an audited plan that uses it costs no more than this one. "
-    "Where a gap is left, a higher price may do too."
+    "At the break-even price, an audited plan that uses it costs no more than this one does at today's "
+    "prices, counting the years after the horizon too. Where a gap is left, a higher price may do."
 )
 
 
