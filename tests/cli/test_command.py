@@ -120,6 +120,7 @@ def test_a_missing_file_is_status_2_and_a_missing_server_status_1(tmp_path):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
 
 
+@pytest.mark.thorough
 def test_validate_gives_warnings_by_line_or_the_filled_problem(tmp_path, address):
     written(tmp_path, paper(sites=hall(electricity_price_per_kwh=9)))
     done = run("validate", "problem.yaml", cwd=tmp_path)
@@ -129,6 +130,7 @@ def test_validate_gives_warnings_by_line_or_the_filled_problem(tmp_path, address
     assert json.loads(as_json.stdout)["resolved_problem"]["sites"][0]["air_pue"] == 1.45
 
 
+@pytest.mark.thorough
 def test_catalog_lists_systems_and_suggests_one_for_a_slip(address):
     listed = run("catalog").stdout
     assert "vera-rubin" in listed
@@ -139,6 +141,7 @@ def test_catalog_lists_systems_and_suggests_one_for_a_slip(address):
     assert (slip.returncode, "Did you mean 'gb300'?" in slip.stderr) == (2, True)
 
 
+@pytest.mark.thorough
 def test_export_takes_its_format_from_the_name_and_never_overwrites_its_input(tmp_path):
     file = written(tmp_path, paper())
     before = file.read_text()
@@ -154,6 +157,7 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "scipy", "grpc", "highspy", "ortools", "pyomo", "yaml"}
 
 
+@pytest.mark.thorough
 def test_a_plain_plan_imports_neither_the_studies_nor_a_server_nor_charts(tmp_path):
     done = run("plan", written(tmp_path, paper()), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

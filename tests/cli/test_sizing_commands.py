@@ -150,6 +150,7 @@ def test_speculation_can_be_turned_off():
     )
 
 
+@pytest.mark.thorough
 def test_size_draws_a_chart_for_each_system_and_replaces_only_its_own_page(folder):
     line = "size --model llama3.3-70b --input-tokens 1000 --output-tokens 1000 --out"
     (folder / "mine.html").write_text("mine")

@@ -37,6 +37,7 @@ def run(line):
         ("init out.yaml", "out.yaml"),
     ],
 )
+@pytest.mark.thorough
 def test_a_command_can_be_run_again_until_its_output_is_edited(capfd, line, name):
     run(line)
     run(line)

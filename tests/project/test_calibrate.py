@@ -53,6 +53,7 @@ def test_a_frontier_skips_beaten_runs_inherits_a_lesser_systems_and_allows_what_
     assert b200.job.speculation != b300.job.speculation
 
 
+@pytest.mark.thorough
 def test_each_model_is_estimated_by_a_fit_that_never_saw_it(folder, capsys):
     main([str(folder), "--output", str(folder / "fitted.json")])
     errors = dict(re.findall(r"`(\S+)` \| \d+ \| (\d+)%", capsys.readouterr().out))

@@ -50,6 +50,7 @@ def printed_by(server, token, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(("code", "pattern"), _cases("docs/reference/api.md", API_OUTPUTS))
+@pytest.mark.thorough
 def test_an_example_of_the_api_page_prints_its_answer(code, pattern, printed_by):
     assert re.search(pattern, printed_by(code))
 

@@ -64,6 +64,7 @@ def read(folder, name, text):
 @pytest.mark.parametrize(
     "name", ["plan.json", pytest.param("plan.xlsx", marks=pytest.mark.thorough), "folder"]
 )
+@pytest.mark.thorough
 def test_every_decision_comes_back_from_each_form_of_a_saved_plan(name, tmp_path):
     plan = priced(every_deal.PROBLEM, every_deal.DECISIONS)
     assert plan.status == FEASIBLE, plan.conflicts

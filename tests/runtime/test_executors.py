@@ -75,6 +75,7 @@ def test_workers_share_the_items_and_the_first_error_comes_back_whole(executor, 
         executor.map(partial(tasks.refuse_elsewhere, folder, os.getpid()), range(3), threading.Event())
 
 
+@pytest.mark.thorough
 def test_a_killed_worker_loses_nothing(executor, tmp_path):
     task = partial(tasks.square_but_die_once, tmp_path, os.getpid())
     assert executor.map(task, range(12), threading.Event()) == [n * n for n in range(12)]

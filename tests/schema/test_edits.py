@@ -105,6 +105,7 @@ def test_each_remedy_mends_the_problem_as_its_user_wrote_it(problem):
 
 
 @pytest.mark.parametrize("start", first(1, range(0, 120, 10)))
+@pytest.mark.thorough
 def test_each_remedy_of_a_random_problem_mends_it(start):
     plans = [
         _check_remedies((deal_problem if seed % 2 else tiny)(seed, strict=True))

@@ -89,6 +89,7 @@ def test_a_full_disk_stores_no_half_of_a_job_and_a_result_waits_for_room(folder)
     with_store(folder, fill)
 
 
+@pytest.mark.thorough
 def test_a_job_is_cancelled_on_a_full_disk_and_says_that_its_result_is_lost(folder):
     async def cancel(store):
         running = LiveJob(*await store.unfinished(), store)

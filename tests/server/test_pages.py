@@ -203,6 +203,7 @@ _ODD_VALUES = (
 
 
 @pytest.mark.parametrize("seed", first(1, range(12)))
+@pytest.mark.thorough
 def test_no_odd_value_in_a_form_or_an_address_makes_a_page_fail(server, project, seed):
     secret, parts = project
     browser, random = Browser(server, secret), Random(seed)

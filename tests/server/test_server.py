@@ -164,6 +164,7 @@ def test_a_problem_above_grpcs_default_size_gets_a_reason(client):
         client.plan(message(paper(sites=hall(it_power_kw=[1] * 600_000))))
 
 
+@pytest.mark.thorough
 def test_a_deadline_shortens_the_search_so_that_a_plan_arrives_in_time(client):
     client.plan(EASY)  # The worker is now free and warm.
     plan = client.plan(HARD, ENDLESS, timeout=5)
@@ -207,6 +208,7 @@ def test_a_cancelled_call_frees_its_worker_and_a_busy_one_holds_up_only_solves(c
     assert client.plan(EASY, timeout=PATIENCE).status == OPTIMAL
 
 
+@pytest.mark.thorough
 def test_stop_ends_a_stream_that_is_still_waiting_for_a_worker(client):
     with closing(client.stream(HARD, ENDLESS)) as busy:
         until_there_is_a_plan(busy)

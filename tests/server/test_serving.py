@@ -165,6 +165,7 @@ async def watched(jobs, job=None):
         yield update.job
 
 
+@pytest.mark.thorough
 def test_a_worker_that_passes_the_memory_cap_is_killed_and_its_job_fails_without_being_run_again(tmp_path):
     async def use():
         async with one_worker(tmp_path, max_solve_memory_mb=1) as (pool, _, jobs):

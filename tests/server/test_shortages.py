@@ -145,6 +145,7 @@ def test_a_scenario_that_takes_a_workload_past_the_limit_is_refused_by_name(scen
     assert (error.field, "workloads[w7]" in error.description) == ("problem.uncertainty.scenarios[1]", True)
 
 
+@pytest.mark.thorough
 def test_long_work_gives_way_and_the_next_work_gets_the_usual_priority():
     async def use():
         async with WorkerPool(1, long_work_seconds=1) as pool, asyncio.timeout(PATIENCE):
@@ -161,6 +162,7 @@ def test_long_work_gives_way_and_the_next_work_gets_the_usual_priority():
     asyncio.run(use())
 
 
+@pytest.mark.thorough
 def test_a_solve_that_asks_for_a_long_time_gives_way_sooner():
     operation = OPERATIONS[PLAN]
     checked = operation.check(v1.PlanFleetRequest(problem=message(hard()), options=ENDLESS), None)

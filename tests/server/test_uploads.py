@@ -108,6 +108,7 @@ def test_a_forecast_replaces_only_the_demand_from_a_table_or_from_a_whole_workbo
 
 
 @pytest.mark.parametrize("name", ["enterprise", "quotes", "futures", "every rule"])
+@pytest.mark.thorough
 def test_a_problem_comes_back_unchanged_from_the_editors_grids_and_from_its_download(name):
     problem = message(PROBLEM) if name == "every rule" else read_problem(EXAMPLES / f"{name}.yaml")
     grids = grids_of(problem, resolved(problem))

@@ -21,6 +21,7 @@ def optimum(request, format):
 
 
 @pytest.mark.parametrize("seed", first(3, range(8)))
+@pytest.mark.thorough
 def test_a_solver_that_reads_the_file_finds_the_same_optimum(optimum, seed):
     plan = solve(tiny(seed))
     assert optimum(tiny(seed)) == (pytest.approx(plan.summary.objective) if plan.status == OPTIMAL else None)

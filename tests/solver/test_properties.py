@@ -98,6 +98,7 @@ def test_more_demand_never_costs_less(feasible_seeds):
         assert _with_the_years_after(more) >= _with_the_years_after(tiny(seed)) - 0.02, seed
 
 
+@pytest.mark.thorough
 def test_tighter_limits_never_cost_less(feasible_seeds):
     for seed in feasible_seeds:
         loose = tiny(seed) | {"existing_fleet": []}  # Which might no longer fit.
@@ -115,6 +116,7 @@ def test_the_order_of_rows_leaves_the_optimum_alone(feasible_seeds):
 
 
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
+@pytest.mark.thorough
 def test_the_scale_of_money_leaves_the_optimum_alone(feasible_seeds, factor, backend):
     for seed in feasible_seeds:
         found = objective(scaled(tiny(seed), MONEY, factor), backend)
@@ -136,6 +138,7 @@ _TIGHT_BUDGETS = sorted(TIGHT_BUDGETS.glob("*.yaml"))
 
 @pytest.mark.parametrize("name", ["highs", "scip"])
 @pytest.mark.parametrize("path", first(3, _TIGHT_BUDGETS), ids=lambda path: path.stem)
+@pytest.mark.thorough
 def test_a_budget_just_under_what_the_optimum_spends_is_kept_and_gets_an_answer(path, name):
     problem = yaml.safe_load(path.read_text())
     plan = solve(problem, name)
@@ -209,6 +212,7 @@ def _cost_per_period_of_service(obsolescence, **tables):
     ],
     ids=["long life", "bought again", "rented"],
 )
+@pytest.mark.thorough
 def test_without_obsolescence_a_period_of_service_costs_the_same_whenever_it_is_bought(tables):
     costs = _cost_per_period_of_service(0, **tables)
     assert costs == pytest.approx([costs[0]] * 6)

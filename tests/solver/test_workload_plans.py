@@ -182,6 +182,7 @@ _TWO_HALLS = [hall(id="a", it_power_kw=100), hall(id="b", it_power_kw=100)]
     ],
     ids=["replica", "deadline", "size", "peak", "mean", "rate limit"],
 )
+@pytest.mark.thorough
 def test_a_conflict_names_its_cause_and_each_remedy_works(problem, words):
     plan = solve(problem)
     (conflict,) = plan.conflicts
@@ -300,5 +301,6 @@ def test_with_no_time_to_search_many_replicas_still_get_a_sound_plan():
     assert any(rows(plan.allocations, "replicas"))
 
 
+@pytest.mark.thorough
 def test_many_replicas_are_rounded_into_a_plan_near_the_bound():
     assert solver.plan(generate("replicas", 1), SolveOptions(relative_gap=0.05)).status == OPTIMAL

@@ -134,6 +134,7 @@ def test_every_remedy_mends_its_conflict(problem):
 
 
 @pytest.mark.parametrize("seed", first(3, range(12)))
+@pytest.mark.thorough
 def test_every_remedy_of_a_random_problem_mends_its_conflict(seed):
     problem = tiny(seed, strict=True)
     while not (conflicts := list(solve(problem).conflicts)):

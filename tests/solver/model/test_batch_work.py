@@ -79,6 +79,7 @@ def test_it_may_not_state_its_hours():
 
 
 @pytest.mark.parametrize("seed", first(2, range(60)))
+@pytest.mark.thorough
 def test_the_search_the_exported_model_and_evaluate_agree(seed):
     problem = cut(deal_problem(seed, periods=2), 0, 8, 20)
     if seed % 2:

@@ -113,6 +113,7 @@ def test_a_discount_carries_the_labels_of_its_order():
 
 
 @pytest.mark.parametrize("seed", first(3, range(60)))
+@pytest.mark.thorough
 def test_the_search_the_exported_model_and_evaluate_agree(seed):
     problem = deal_problem(seed, periods=3)
     for index, row in enumerate(problem.get("quotes", ())):

@@ -555,6 +555,7 @@ def test_a_cheaper_lease_is_taken_though_most_of_its_bills_fall_after_the_horizo
 
 
 @pytest.mark.parametrize("periods", [1, 3, 8, 12])
+@pytest.mark.thorough
 def test_the_first_order_does_not_hang_on_the_horizons_length(periods):
     # At 10% a year, a rack of five years costs about 62 a quarter. The cloud costs 66 or 59.
     for rent, racks in ((66, 1), (59, 0)):

@@ -32,6 +32,7 @@ def raising(error):
 
 @pytest.mark.parametrize("problem", [PLAIN, SCENARIOS], ids=["plain", "scenarios"])
 @pytest.mark.parametrize("fault", [says_infeasible, orders_nothing, raising(NumericalError("Lost."))])
+@pytest.mark.thorough
 def test_a_wrong_answer_is_put_right_with_tight_tolerances(problem, fault, monkeypatch):
     expected = solve(problem).summary.objective
 

@@ -323,6 +323,7 @@ def test_a_server_gives_the_same_plan(client, newsvendor):
     assert client.plan(message(NEWSVENDOR), SolveOptions(relative_gap=0)) == newsvendor
 
 
+@pytest.mark.thorough
 def test_a_hopeless_scenario_has_the_conflict_that_it_would_have_alone():
     problem = read_problem(EXAMPLES / "minimal.yaml")
     problem.cloud_offers[0].max_gpus.append(256)

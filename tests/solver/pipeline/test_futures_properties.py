@@ -92,6 +92,7 @@ def expected_cost(prepared, start=None):
 
 
 @pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS))
+@pytest.mark.thorough
 def test_one_scenario_is_the_plain_plan(make, seed):
     problem, plain = drawn(make, seed)
     plan = solve(over(problem, future("only", 1), risk_weight=0.5))
@@ -108,6 +109,7 @@ def test_scenarios_that_are_alike_cost_what_the_plain_plan_does(make, seed):
 
 
 @pytest.mark.parametrize(("make", "seed"), first(1, PROBLEMS[:4]))
+@pytest.mark.thorough
 def test_an_infeasible_problem_stays_so_with_scenarios_and_its_conflicts_name_them(make, seed):
     problem, _ = drawn(make, seed, INFEASIBLE)
     plan = solve(over(problem, future("one", 0.3), future("other", 0.7)))

@@ -86,6 +86,7 @@ def test_with_a_residual_value_they_enclose_scips_optimum(seed, every_step):
 
 
 @pytest.mark.parametrize("seed", first(10, range(100, 130)))
+@pytest.mark.thorough
 def test_with_every_step_on_it_still_agrees_with_brute_force(seed, every_step):
     plan = solve(unvalued(tiny(seed)))
     found = plan.summary.objective if plan.status == OPTIMAL else float("inf")
@@ -105,6 +106,7 @@ def grown_tree(matrix, work, *, binaries_only=False, targets=(math.inf,)):
 
 
 @pytest.mark.parametrize("seed", first(1, range(10, 20)))
+@pytest.mark.thorough
 def test_branching_on_aggregates_lifts_the_bound_and_spares_the_optimum(seed, monkeypatch):
     monkeypatch.setattr(heuristic.tree, "MOST_NODES_CUT", 0)
     matrix = matrix_of(lumpy(seed))
@@ -213,6 +215,7 @@ def test_lazy_counts_come_in_as_fractions_first_and_whole_only_if_those_fail_too
 
 
 @pytest.mark.parametrize("seeds", first(1, [range(10, 12), range(12, 16)]))
+@pytest.mark.thorough
 def test_cuts_lift_the_bound_and_spare_the_optimum(seeds):
     lifted = 0
     for seed in seeds:
@@ -269,6 +272,7 @@ def test_a_search_stopped_in_its_first_dive_falls_back_on_the_lp_rounded_down(mo
     assert plan.summary.lower_bound < plan.summary.objective < nothing.summary.objective / 2
 
 
+@pytest.mark.thorough
 def test_numerical_trouble_falls_back_on_the_plain_mip(monkeypatch):
     def lose(*_):
         raise SimplexError
@@ -316,6 +320,7 @@ def test_a_budget_two_cents_under_a_plans_spend_gives_no_false_bound():
     assert best(problem).summary.objective == pytest.approx(brute_force.optimum(problem), rel=1e-6)
 
 
+@pytest.mark.thorough
 def test_the_benchmark_times_a_solve_on_a_real_server():
     result = measure("highs", generate("tiny", 1), 0.05, 60)
     assert result.gap <= 0.05

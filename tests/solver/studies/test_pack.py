@@ -75,6 +75,7 @@ def test_only_rules_that_a_person_could_follow_are_compared(fiscal):
 
 
 @pytest.mark.parametrize("own", [{"rentals": [rental(20)]}, {"rentals": [rental(10)], "orders": [order(1)]}])
+@pytest.mark.thorough
 def test_the_first_page_gives_the_saving_over_the_buyers_own_plan(own):
     _, page, _ = pack(paper(20, cloud_offers=cloud()), own)
     saving = own["rentals"][0]["gpus"] * (2190 - 100)

@@ -80,6 +80,7 @@ def test_series_shift_and_the_notes_say_how_they_were_extended(trend, demand):
     assert "In 2027-Q4 to 2028-Q1, these keep their last value: systems[rack].unit_price." in answer.notes
 
 
+@pytest.mark.thorough
 def test_a_late_order_is_not_delayed_twice_and_payments_by_the_order_keep_their_date():
     payments = [
         {"fraction": 0.2, "months": 6},

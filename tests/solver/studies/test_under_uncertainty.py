@@ -123,6 +123,7 @@ def test_a_shorter_cloud_term_saves_the_rent_of_a_slump():
     assert (row.saving, list(row.set)) == (5 * HOURS, ["cloud_offers[cloud].term_months=3"])
 
 
+@pytest.mark.thorough
 def test_measuring_first_saves_what_is_bought_in_case_the_estimate_is_too_high():
     chat = LLAMA_CHAT
     problem = paper(
