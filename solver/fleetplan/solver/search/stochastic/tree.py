@@ -56,6 +56,7 @@ class CommitmentTree:
         self._order = itertools.count(1)
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_CommitmentNode] = []
+        self._hoped_lift = 0.0  # What an early pricing may add to a node's bound.
         self._trials = Trials(subproblems, scale, goal.gap, best)
 
     @property
@@ -98,8 +99,7 @@ class CommitmentTree:
             self._trials.dive(self._relaxation)
         elif (x := diving.result()) is not None and not best.within(self._gap):
             self._polish_and_branch(second_core, spare, x)
-        if self._lp_cannot_prove_the_gap():
-            self._open = [replace(node, awaits_prices=True) for node in self._open]
+        self._plan_early_pricing()
         return True
 
     def _kept_in_the_first_dive(self) -> Bools:
@@ -139,13 +139,18 @@ class CommitmentTree:
     def _cutoff(self) -> float:
         return self._best.bound_needed(0.9 * self._gap)
 
-    def _lp_cannot_prove_the_gap(self) -> bool:
-        """Whether it falls short even with the best commitments, so that no branching on them will do."""
+    def _plan_early_pricing(self) -> None:
+        """Price nodes early if the LP falls short even with the best commitments, so no branching will do.
+
+        A pricing may lift a bound by as much as they cost over their LP, less the scenarios' own gap.
+        """
         best = self._best
         if best.x is None or best.within(self._gap):
-            return False
-        commitments = best.x[: self._subproblems.form.commitments]
-        return self._relaxation.value_with(commitments) < best.bound_needed(self._gap)
+            return
+        in_the_lp = self._relaxation.value_with(best.x[: self._subproblems.form.commitments])
+        if in_the_lp < best.bound_needed(self._gap):
+            self._open = [replace(node, awaits_prices=True) for node in self._open]
+            self._hoped_lift = best.bound_needed(self._trials.scenario_gap) - in_the_lp
 
     def _push(self, node: _CommitmentNode) -> None:
         heapq.heappush(self._open, replace(node, order=-next(self._order)))
@@ -170,6 +175,8 @@ class CommitmentTree:
         is_to_be_priced = node.awaits_prices and self._pricings_left > 0
         if node.bound >= cutoff or (self._open and node.bound > self._open[0].bound):
             self._push(node)
+        elif is_to_be_priced and node.bound + self._hoped_lift >= self._best.bound_needed(self._gap):
+            self._push(self._priced(node))
         elif len(candidates := self._relaxation.candidates(of_all=is_to_be_priced)):
             self._branch(node, int(candidates[0]))
         elif is_to_be_priced:
