@@ -24,6 +24,7 @@ from fleetplan.solver.search.warm_start import with_moves_penalized
 Points = Sequence[Floats | None]  # One for each scenario, or empty.
 
 _LEAST_REPAIRS = 4  # So many are tried, or else one for every two scenarios.
+_FIRST_FEW = 2  # It is the same on any executor, so that the result is too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +77,41 @@ class Subproblems:
         A scenario in which they are infeasible may move them, and no later one may move them back.
         """
         lower, upper = np.zeros(len(commitments)), np.full(len(commitments), np.inf)
-        outcomes = self.solve_fixed(commitments, gap)
-        for _ in range(max(_LEAST_REPAIRS, len(outcomes) // 2)):
-            if not (failed := [index for index, outcome in enumerate(outcomes) if outcome.x is None]):
-                break
+        found: list[Floats | None] = [None] * len(self.form.parts)
+        stale = list(range(len(found)))  # The scenarios that are yet to be solved with the commitments.
+        repairs_left = max(_LEAST_REPAIRS, len(found) // 2)
+        while True:
+            stale = self._solve_stale(stale, commitments, gap, found)
+            failed = [index for index, x in enumerate(found) if x is None and index not in stale]
+            if not failed:
+                return self.form.joined([x for x in found if x is not None])
+            if not repairs_left:
+                return None
             if (moved := self._nearest_feasible(failed[0], commitments, lower, upper)) is None:
-                break
+                return None
+            repairs_left -= 1
             lower = np.where(moved > commitments, moved, lower)
             upper = np.where(moved < commitments, moved, upper)
             has_moved = [(moved != commitments)[shared.commitments].any() for shared in self.form.shared]
             commitments = moved
-            again = sorted({failed[0], *np.flatnonzero(has_moved).tolist()})
-            parts = [self._fixed(scenario, commitments) for scenario in again]
-            guesses = [outcomes[scenario].x for scenario in again]
-            for scenario, outcome in zip(again, self.solve(parts, gap, guesses=guesses), strict=True):
-                outcomes[scenario] = outcome
-        return self.joined(outcomes)
+            stale = sorted({failed[0], *stale, *np.flatnonzero(has_moved).tolist()})
+
+    def _solve_stale(
+        self, stale: list[int], commitments: Floats, gap: float, found: list[Floats | None]
+    ) -> list[int]:
+        """Solve these scenarios into `found`, and give those that were put off.
+
+        If the first few all fail, the rest are put off. They would most likely fail too, and that is slow.
+        """
+        first, rest = stale[:_FIRST_FEW], stale[_FIRST_FEW:]
+        for batch in (first, rest):
+            parts = [self._fixed(scenario, commitments) for scenario in batch]
+            outcomes = self.solve(parts, gap, guesses=[found[scenario] for scenario in batch])
+            for scenario, outcome in zip(batch, outcomes, strict=True):
+                found[scenario] = outcome.x
+            if all(found[scenario] is None for scenario in first):
+                return rest
+        return []
 
     def improve(self, best: Incumbent, gap: float) -> None:
         """Keep the best solution's commitments, and let each scenario do better with them."""
