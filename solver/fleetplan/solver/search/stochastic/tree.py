@@ -179,7 +179,7 @@ class CommitmentTree:
             self._push(self._priced(node))
         elif len(candidates := self._relaxation.candidates(of_all=is_to_be_priced)):
             self._branch(node, int(candidates[0]))
-        elif is_to_be_priced:
+        elif is_to_be_priced and len(self._relaxation.candidates()):  # A leaf may hold a better solution.
             self._push(self._priced(node))
         elif not node.dived:
             self._trials.dive(self._relaxation)
