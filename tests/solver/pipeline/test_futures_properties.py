@@ -223,6 +223,23 @@ def test_the_bounds_hold_in_a_search_from_a_dear_start(seed, is_large, monkeypat
     assert (found.objective, found.bound) == (again.objective, again.bound)
 
 
+@pytest.mark.parametrize("seed", first(1, range(10, 18)))
+def test_the_bounds_hold_where_a_node_is_priced_for_all_under_it(seed, monkeypatch):
+    """Here a pricing seems worthwhile anywhere but at the root, so that it serves one side of the tree."""
+    problem, _ = drawn(lambda draw: with_tree(deals(draw), draw, [1, 2, 2]), seed)
+    whole = JointModel(resolved(problem)).extensive
+    exact = search(whole.matrix, heuristic.solve, Goal(0), Clock())
+    monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)
+    monkeypatch.setattr(tree.CommitmentTree, "_plan_early_pricing", lambda _: None)
+    monkeypatch.setattr(
+        tree.CommitmentTree, "_pricing_may_prove_the_gap", lambda _, node: bool(node.ancestors)
+    )
+    backend = futures_search.decomposition(whole, heuristic.solve, Threads())
+    found = search(whole.matrix, backend, Goal(1e-4, effort=QUICK_EFFORT), Clock())
+    assert at_most(found.bound, exact.objective)
+    assert at_most(exact.objective, found.objective)
+
+
 def test_a_scenario_that_overspends_by_a_dollar_is_solved_again_within_its_budget(monkeypatch):
     """Three racks cost a dollar too much, so the high scenario rents 10 GPUs, for 2.19 racks each."""
     monkeypatch.setattr(futures_search, "FEW_COLUMNS", 0)

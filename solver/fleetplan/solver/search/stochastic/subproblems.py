@@ -24,7 +24,7 @@ from fleetplan.solver.search.warm_start import with_moves_penalized
 Points = Sequence[Floats | None]  # One for each scenario, or empty.
 
 _LEAST_REPAIRS = 4  # So many are tried, or else one for every two scenarios.
-_FIRST_FEW = 2  # It is the same on any executor, so that the result is too.
+_FIRST_FEW = 2  # So many try new commitments before the rest, on any executor, so that results agree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +77,20 @@ class Subproblems:
         A scenario in which they are infeasible may move them, and no later one may move them back.
         """
         lower, upper = np.zeros(len(commitments)), np.full(len(commitments), np.inf)
-        found: list[Floats | None] = [None] * len(self.form.parts)
-        stale = list(range(len(found)))  # The scenarios that are yet to be solved with the commitments.
+        found: dict[int, Floats | None] = dict.fromkeys(range(len(self.form.parts)))
+        stale = list(found)  # The scenarios that are yet to be solved with the commitments.
         repairs_left = max(_LEAST_REPAIRS, len(found) // 2)
         while True:
-            stale = self._solve_stale(stale, commitments, gap, found)
-            failed = [index for index, x in enumerate(found) if x is None and index not in stale]
+            for batch in (stale[:_FIRST_FEW], stale[_FIRST_FEW:]):
+                parts = [self._fixed(index, commitments) for index in batch]
+                outcomes = self.solve(parts, gap, guesses=[found[index] for index in batch])
+                found.update(zip(batch, (outcome.x for outcome in outcomes), strict=True))
+                stale = stale[len(batch) :]
+                if all(outcome.x is None for outcome in outcomes):
+                    break  # The rest would most likely fail too, and that is slow.
+            failed = [index for index, x in found.items() if x is None and index not in stale]
             if not failed:
-                return self.form.joined([x for x in found if x is not None])
+                return self.form.joined([x for x in found.values() if x is not None])
             if not repairs_left:
                 return None
             if (moved := self._nearest_feasible(failed[0], commitments, lower, upper)) is None:
@@ -95,23 +101,6 @@ class Subproblems:
             has_moved = [(moved != commitments)[shared.commitments].any() for shared in self.form.shared]
             commitments = moved
             stale = sorted({failed[0], *stale, *np.flatnonzero(has_moved).tolist()})
-
-    def _solve_stale(
-        self, stale: list[int], commitments: Floats, gap: float, found: list[Floats | None]
-    ) -> list[int]:
-        """Solve these scenarios into `found`, and give those that were put off.
-
-        If the first few all fail, the rest are put off. They would most likely fail too, and that is slow.
-        """
-        first, rest = stale[:_FIRST_FEW], stale[_FIRST_FEW:]
-        for batch in (first, rest):
-            parts = [self._fixed(scenario, commitments) for scenario in batch]
-            outcomes = self.solve(parts, gap, guesses=[found[scenario] for scenario in batch])
-            for scenario, outcome in zip(batch, outcomes, strict=True):
-                found[scenario] = outcome.x
-            if all(found[scenario] is None for scenario in first):
-                return rest
-        return []
 
     def improve(self, best: Incumbent, gap: float) -> None:
         """Keep the best solution's commitments, and let each scenario do better with them."""

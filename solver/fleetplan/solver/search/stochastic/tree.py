@@ -35,8 +35,12 @@ class _CommitmentNode:
     dived: bool = field(compare=False, default=False)
     priced_at: float = field(compare=False, default=math.inf)  # The share of the gap at its last pricing.
     disputed: int | None = field(compare=False, default=None)  # A binary on which the scenarios differed.
-    # Whether it is to be priced early, so that all the nodes under it share the bound of one pricing.
-    awaits_prices: bool = field(compare=False, default=False)
+    is_lifted: bool = field(compare=False, default=False)  # Whether it or an ancestor has been priced.
+    ancestors: tuple["_CommitmentNode", ...] = field(compare=False, default=())  # From the root down.
+
+    def holds(self, other: "_CommitmentNode") -> bool:
+        """Whether the other node is this one or lies under it."""
+        return bool((self.lower <= other.lower).all() and (other.upper <= self.upper).all())
 
 
 class CommitmentTree:
@@ -56,7 +60,8 @@ class CommitmentTree:
         self._order = itertools.count(1)
         self._pricings_left = _MOST_PRICINGS if goal.gap else 0  # They seldom close a gap altogether.
         self._open: list[_CommitmentNode] = []
-        self._hoped_lift = 0.0  # What an early pricing may add to a node's bound.
+        self._prices_early = False  # Whether no branching can prove the gap without a pricing.
+        self._lift = 0.0  # What a pricing is expected to add to the bound of an LP.
         self._trials = Trials(subproblems, scale, goal.gap, best)
 
     @property
@@ -142,15 +147,18 @@ class CommitmentTree:
     def _plan_early_pricing(self) -> None:
         """Price nodes early if the LP falls short even with the best commitments, so no branching will do.
 
-        A pricing may lift a bound by as much as they cost over their LP, less the scenarios' own gap.
+        Until a pricing shows its lift, it is taken to be what those commitments cost over their LP, less
+        half of the gap that the scenarios are allowed.
         """
         best = self._best
         if best.x is None or best.within(self._gap):
             return
         in_the_lp = self._relaxation.value_with(best.x[: self._subproblems.form.commitments])
-        if in_the_lp < best.bound_needed(self._gap):
-            self._open = [replace(node, awaits_prices=True) for node in self._open]
-            self._hoped_lift = best.bound_needed(self._trials.scenario_gap) - in_the_lp
+        self._prices_early = in_the_lp < best.bound_needed(self._gap)
+        self._lift = best.bound_needed(self._trials.scenario_gap / 2) - in_the_lp
+
+    def _pricing_may_prove_the_gap(self, node: _CommitmentNode) -> bool:
+        return node.bound + self._lift >= self._best.bound_needed(self._gap)
 
     def _push(self, node: _CommitmentNode) -> None:
         heapq.heappush(self._open, replace(node, order=-next(self._order)))
@@ -172,15 +180,15 @@ class CommitmentTree:
         """Take the next step with the node of least bound, and say whether there was one to take."""
         cutoff = self._cutoff
         node = self._solved_next(second_core, cutoff)
-        is_to_be_priced = node.awaits_prices and self._pricings_left > 0
+        is_to_be_priced = self._prices_early and not node.is_lifted and self._pricings_left > 0
         if node.bound >= cutoff or (self._open and node.bound > self._open[0].bound):
             self._push(node)
-        elif is_to_be_priced and node.bound + self._hoped_lift >= self._best.bound_needed(self._gap):
-            self._push(self._priced(node))
+        elif is_to_be_priced and self._pricing_may_prove_the_gap(node):
+            self._price(node)
         elif len(candidates := self._relaxation.candidates(of_all=is_to_be_priced)):
             self._branch(node, int(candidates[0]))
         elif is_to_be_priced and len(self._relaxation.candidates()):  # A leaf may hold a better solution.
-            self._push(self._priced(node))
+            self._price(node)
         elif not node.dived:
             self._trials.dive(self._relaxation)
             self._push(replace(node, dived=True))
@@ -188,7 +196,7 @@ class CommitmentTree:
             self._push(node)
             return False
         elif node.priced_at > self._trials.share:
-            self._push(self._priced(node))
+            self._price(node)
         elif self._trials.share > self._least_share:
             self._trials.tighten()
             self._push(node)
@@ -201,24 +209,40 @@ class CommitmentTree:
 
     def _branch(self, node: _CommitmentNode, column: int) -> None:
         chosen = np.arange(len(node.lower)) == column
-        child = _CommitmentNode(
-            node.bound, 0, node.lower, node.upper, node.basis, awaits_prices=node.awaits_prices
-        )
+        child = _CommitmentNode(node.bound, 0, node.lower, node.upper, node.basis)
+        child = replace(child, is_lifted=node.is_lifted, ancestors=(*node.ancestors, node))
         self._push(replace(child, upper=np.where(chosen, 0, node.upper)))
         self._push(replace(child, lower=np.where(chosen, 1, node.lower)))
+
+    def _price(self, node: _CommitmentNode) -> None:
+        """Price the node, or else the highest ancestor at which that may prove the gap.
+
+        An ancestor's bound holds for all the open nodes under it, which saves a pricing for each.
+        """
+        ancestor = next(filter(self._pricing_may_prove_the_gap, node.ancestors), None)
+        if ancestor is None or node.is_lifted:
+            self._push(self._priced(node))
+            return
+        bound = self._priced(_solved(self._relaxation, ancestor, math.inf)).bound
+        self._open = sorted(
+            replace(each, bound=max(each.bound, bound), is_lifted=True) if ancestor.holds(each) else each
+            for each in [node, *self._open]
+        )
 
     def _priced(self, node: _CommitmentNode) -> _CommitmentNode:
         """The node with its Lagrangian bound, and with the binary on which the scenarios differ most."""
         self._pricings_left -= 1
         weights, prices = self._relaxation.prices()
         subproblems = self._subproblems
-        if node.awaits_prices:  # A longer search mostly finds better solutions, and only the bound is wanted.
+        if not node.is_lifted:  # A longer search mostly finds better solutions, and only the bound is wanted.
             subproblems = replace(subproblems, effort=BRIEF_EFFORT)
         outcomes = subproblems.solve_priced(prices, node.lower, node.upper, self._trials.scenario_gap)
-        node = replace(node, bound=max(node.bound, weighted_bound(outcomes, weights) / self._scale))
+        bound = max(node.bound, weighted_bound(outcomes, weights) / self._scale)
+        if not node.is_lifted and bound < math.inf:
+            self._lift = min(bound, self._best.objective) - node.bound
         variance = _disagreement(self._subproblems.form, outcomes) * self._relaxation.is_binary
         disputed = int(variance.argmax()) if variance.any() else None
-        return replace(node, priced_at=self._trials.share, disputed=disputed, awaits_prices=False)
+        return replace(node, bound=bound, priced_at=self._trials.share, disputed=disputed, is_lifted=True)
 
 
 def _solved(relaxation: Relaxation, node: _CommitmentNode, cutoff: float) -> _CommitmentNode:
