@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from fleetplan import solver
+from fleetplan.files import read_problem
 from fleetplan.report.sections.studies import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
@@ -15,6 +16,7 @@ from fleetplan.solver.studies.stress.news import News
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.solver.studies.walk import Walk
 from fleetplan.v1 import FanMeasure, InvalidInputError, Plan, Scenario, SolveOptions, StressTestPlanRequest
+from tests.support.paths import EXAMPLES
 from tests.support.problems import (
     BEST_EFFORT,
     INFEASIBLE,
@@ -63,6 +65,15 @@ def test_too_little_is_rented_and_too_much_stands_idle():
     assert (test.planned_cost, test.cost.p50.value, test.cost.p90.value) == (2000, 2000, 2000 + 10 * HOURS)
     assert test.cost.probability.value == pytest.approx(1 / 3)
     assert (test.drawn, test.cost.p50.HasField("low"), test.shortfall.probability.value) == (False, False, 0)
+
+
+def test_the_gap_of_the_walk_is_no_chance_of_costing_more():
+    problem = read_problem(EXAMPLES / "minimal.yaml")
+    request = StressTestPlanRequest(problem=problem, plan=solver.plan(problem))
+    request.problem.uncertainty.scenarios.add(id="as forecast", probability=1)
+    test = solver.stress_test_plan(request).plan.stress_test
+    assert test.cost.mean.value > test.planned_cost
+    assert test.cost.probability.value == 0
 
 
 @pytest.mark.parametrize(

@@ -281,7 +281,9 @@ class Distribution(_message.Message):
 
     @_builtins.property
     def probability(self) -> Global___Sampled:
-        """The share of scenarios in which it is above 0. For cost, above `planned_cost`."""
+        """The share of scenarios in which it is above 0. For cost, it is the share above `planned_cost`, and
+        also above what planning again each period costs when the forecast comes true.
+        """
 
     def __init__(
         self,

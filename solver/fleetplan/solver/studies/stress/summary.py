@@ -41,7 +41,8 @@ def sum_up(test: StressTest, results: Sequence[ScenarioResult], plan: Plan, expe
     def column(name: str) -> Floats:
         return np.array([getattr(outcome, name) for outcome in test.outcomes])
 
-    dearer = test.planned_cost + _NOISE * abs(test.planned_cost) + 0.01
+    unsurprising = max(test.planned_cost, expected.as_forecast.outcome.cost)
+    dearer = unsurprising + _NOISE * abs(unsurprising) + 0.01
     test.cost.CopyFrom(sample.distribution(column("cost"), dearer))
     for name in ("shortfall", "buffer_shortfall", "budget_overrun", "idle_capital"):
         getattr(test, name).CopyFrom(sample.distribution(column(name)))

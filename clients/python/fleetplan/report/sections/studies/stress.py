@@ -216,7 +216,8 @@ def _caveats(plan: Plan) -> list[str]:
         notes.append(f"In {count(len(broken), 'scenario')} what was signed breaks a limit: {limits}.")
     return [
         *notes,
-        "Chance is the share of scenarios that cost more than the plan, or in which a figure is above 0.",
+        "Chance is the share of scenarios in which surprises take the cost past the plan's, or a figure "
+        "above 0.",
     ]
 
 
