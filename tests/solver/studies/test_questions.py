@@ -40,6 +40,7 @@ from tests.support.problems import (
     hall,
     message,
     paper,
+    quote,
     rack,
     resolved,
     work,
@@ -180,6 +181,15 @@ def test_what_ifs_and_sweeps_stand_beside_the_base():
     assert infeasible.variant.verdict == Verdict.VERDICT_INFEASIBLE
     assert "work cannot be served" in infeasible.variant.description
     assert [plan.summary.objective for plan in found.variants] == [67_710, 0, 45_800, 67_700]
+
+
+@pytest.mark.parametrize(
+    ("quotes", "names"),
+    [([], {"Unit prices"}), (quote(unit_price=900), {"Unquoted prices", "Quoted prices"})],
+)
+def test_the_usual_sweeps_say_which_prices_they_change(quotes, names):
+    sweeps = {row.sweep for row in _what_if(paper(quotes=quotes)).plan.what_ifs}
+    assert {name for name in sweeps if name.endswith("prices")} == names
 
 
 def test_late_racks_cost_more_when_the_order_is_already_signed():

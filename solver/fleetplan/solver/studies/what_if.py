@@ -148,7 +148,8 @@ def _usual_sweeps(problem: Problem) -> Iterator[Sweep]:
     if any(workload.demand and not workload.HasField("training") for workload in problem.workloads):
         yield Sweep(name="Demand", setting="workloads[*].demand*=", values=["0.8", "1.2"])
     if for_sale and problem.sites:
-        yield Sweep(name="Unit prices", setting="systems[*].unit_price*=", values=["0.9", "1.1"])
+        name = "Unquoted prices" if problem.quotes else "Unit prices"
+        yield Sweep(name=name, setting="systems[*].unit_price*=", values=["0.9", "1.1"])
     if any(quote.unit_price for quote in problem.quotes):
         yield Sweep(name="Quoted prices", setting="quotes[*].unit_price*=", values=["0.9", "1.1"])
     if problem.cloud_offers:

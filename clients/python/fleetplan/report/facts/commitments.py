@@ -1,7 +1,8 @@
 """Every decision of a plan as one kind of row, so that each output can list them all by date."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ class Commitment(NamedTuple):
         return ", ".join(filter(None, [seller, off, self.details]))
 
 
+class ShortRental(NamedTuple):
+    """What one scenario rents for the first period alone. That binds nobody, so it is no commitment."""
+
+    gpus: int
+    cost: float
+
+
 def commitments(plan: Plan) -> list[Commitment]:
     """Every commitment, by the period in which it is signed, and then by action, hour and value."""
     rows = [*map(_order, plan.orders), *_works(plan), *map(_rental, plan.rentals)]
@@ -59,13 +67,22 @@ def signed_now(plan: Plan) -> list[Commitment]:
     return [row for row in commitments(plan) if row.start == plan.horizon.start]
 
 
-def short_rentals(plan: Plan) -> list[list[Rental]]:
-    """What each scenario rents for the first period alone. That binds nobody, so it is no commitment."""
-    now = plan.horizon.start
-    return [
-        [row for row in scenario.rentals if row.last_period == now and not row.block]
-        for scenario in plan.scenarios
-    ]
+def short_rentals(plan: Plan) -> list[ShortRental]:
+    """One for each scenario, or none at all if no scenario has one."""
+    rentals = []
+    for scenario in plan.scenarios:
+        rows = [row for row in scenario.rentals if row.last_period == plan.horizon.start and not row.block]
+        rentals.append(ShortRental(sum(row.gpus for row in rows), sum(row.cost for row in rows)))
+    return rentals if any(rental.gpus for rental in rentals) else []
+
+
+def as_signed(plan: Plan, scenario: Plan) -> Plan:
+    """One scenario of a plan, in which the orders that all scenarios sign count on no later discount."""
+    in_all = {row.order_period for row in plan.orders}
+    signed = deepcopy(scenario)
+    signed.ClearField("orders")
+    signed.orders.extend([*plan.orders, *(row for row in scenario.orders if row.order_period not in in_all)])
+    return signed
 
 
 def signed_capex(plan: Plan) -> list[float]:
@@ -77,11 +94,14 @@ def signed_capex(plan: Plan) -> list[float]:
     return list(totals.values())
 
 
-def most_gpus(rentals: Iterable[Commitment]) -> int:
-    """The GPUs rented in the block of hours that has the most."""
-    gpus: Counter[str] = Counter()
+def most_gpus(rentals: Sequence[Commitment]) -> int:
+    """The most GPUs that are rented in one period and block of hours. Labels sort as periods do."""
+    starts = {row.start for row in rentals}
+    gpus: Counter[tuple[str, str]] = Counter()
     for row in rentals:
-        gpus[row.block] += row.gpus or 0
+        for period in starts:
+            if row.start <= period <= row.through:
+                gpus[period, row.block] += row.gpus or 0
     return max(gpus.values(), default=0)
 
 

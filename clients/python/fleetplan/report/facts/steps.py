@@ -27,14 +27,21 @@ def steps(plan: Plan, *, priced: bool = False) -> list[str]:
         link = "at a cost of" if rows[0].action in CHANGES else "for"
         has_price = value and (priced or rows[0].action in ("Adopt", "Build"))
         clauses.append(f"{clause}, {link} {money(value, plan.currency_code)}" if has_price else clause)
-    if any(gpus := [sum(row.gpus for row in own) for own in short_rentals(plan)]):
-        clauses.append(f"for {now} alone, {'also ' if plan.rentals else ''}rent {gpu_range(gpus)}")
+    if short_rentals(plan):
+        clauses.append(f"for {now} alone, {'also ' if plan.rentals else ''}{short_step(plan, priced=priced)}")
     if bill := sum(row.cost for row in plan.serverless if row.period == now):
         clauses.append(f"buy {money(bill, plan.currency_code)} of tokens in {now}")
     if signed and signed[0].start != now and not any(row.action in ORDERS for row in signed):
         later = _other_steps(plan, [row for row in signed if row.start == signed[0].start])
         clauses += [f"in {signed[0].start}, {clause}" for _, clause in later]
     return clauses
+
+
+def short_step(plan: Plan, *, priced: bool) -> str:
+    """The clause for a plan's short rentals, as in `rent 8 to 16 GPUs, for up to $90,000`."""
+    gpus, costs = zip(*short_rentals(plan), strict=True)
+    cost = f"{'up to ' if min(costs) < max(costs) else ''}{money(max(costs), plan.currency_code)}"
+    return f"rent {gpu_range(gpus)}" + (f", for {cost}" if priced else "")
 
 
 def later_steps(plan: Plan, signed: Sequence[Commitment]) -> list[str]:

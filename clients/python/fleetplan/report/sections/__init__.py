@@ -5,6 +5,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from fleetplan.report.blocks import Medium, Paragraph, Section, Tone, shown_in
+from fleetplan.report.facts.commitments import as_signed
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.rewording import reworded
 from fleetplan.report.sections import (
@@ -109,7 +110,7 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     if medium is Medium.PAGE:
         whole = front + leading + _paper_and_appendix(body[len(leading) :] + risks)
         return reworded(shown_in(whole, medium), words)
-    front += totals.sections(likeliest) + orders.order_book(likeliest)
+    front += totals.sections(likeliest) + orders.order_book(as_signed(plan, likeliest))
     laid_out = [table for study in all_studies() for table in study.tables]
     sheets = front + body + raw_tables.sections(plan, likeliest, laid_out)
     # Other sheets keep the ids and labels that a problem uses, so that they can be read back.

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from fleetplan.report import column
 from fleetplan.report.blocks import CellValue, Medium, Section, Table, TotalRow
+from fleetplan.report.facts.commitments import as_signed
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.facts.vocabulary import Vocabulary
 from fleetplan.report.sections.cash import MOST_YEARS
@@ -22,9 +23,8 @@ _FOR_UNITS = (LedgerCategory.LEDGER_CATEGORY_HARDWARE, LedgerCategory.LEDGER_CAT
 
 def sections(plan: Plan, likeliest: Plan) -> list[Section]:
     """The paper has the orders that are signed soonest. The appendix and the workbook have them all."""
-    together = grouped(
-        _as_signed(plan, likeliest), lambda row: (_vendor(row), row.order_period, row.quote, row.system)
-    )
+    signed = as_signed(plan, likeliest)
+    together = grouped(signed.orders, lambda row: (_vendor(row), row.order_period, row.quote, row.system))
     orders = [tuple(together[key]) for key in sorted(together)]
     soonest = sorted({row.order_period for row in likeliest.orders})[:_PERIODS_IN_PAPER]
     first = [its for its in orders if its[0].order_period in soonest]
@@ -32,7 +32,7 @@ def sections(plan: Plan, likeliest: Plan) -> list[Section]:
     tables = [
         _orders(plan, "", orders, Medium.DATA),
         _orders(plan, "The first orders, by vendor", first, Medium.PAGE, most=10),
-        _payments(likeliest, _later_discount(plan, likeliest)),
+        _payments(likeliest, _later_discount(signed, likeliest)),
     ]
     return [
         Section("Purchase orders", tables, anchor="purchase-orders", sheet="Purchase orders", in_paper=True),
@@ -42,21 +42,13 @@ def sections(plan: Plan, likeliest: Plan) -> list[Section]:
     ]
 
 
-def _as_signed(plan: Plan, likeliest: Plan) -> list[Order]:
-    """The likeliest scenario's orders. Those that all scenarios sign count on no later discount."""
-    in_all = {row.order_period for row in plan.orders}
-    return [*plan.orders, *(row for row in likeliest.orders if row.order_period not in in_all)]
-
-
-def _later_discount(plan: Plan, likeliest: Plan) -> str:
+def _later_discount(signed: Plan, likeliest: Plan) -> str:
     """A sentence on why the payments come to less than the orders, if they do."""
-    signed = _as_signed(plan, likeliest)
-    further = sum(row.discount for row in likeliest.orders) - sum(row.discount for row in signed)
+    further = sum(row.discount for row in likeliest.orders) - sum(row.discount for row in signed.orders)
     if further < 1:
         return ""
-    return (
-        f"In this scenario, the first orders earn a further {money(further, plan.currency_code)} of discount."
-    )
+    amount = money(further, signed.currency_code)
+    return f"In this scenario, the first orders earn a further {amount} of discount."
 
 
 def _vendor(order: Order) -> str:

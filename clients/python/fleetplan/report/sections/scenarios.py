@@ -9,7 +9,8 @@ from fleetplan.report.charts import FanChart, ScatterChart, Trace
 from fleetplan.report.facts import triggers, wording
 from fleetplan.report.facts.commitments import commitments, short_rentals
 from fleetplan.report.facts.figures import HALF_CENT
-from fleetplan.report.facts.names import capitalized, exact_percent, gpu_range
+from fleetplan.report.facts.names import capitalized, exact_percent
+from fleetplan.report.facts.steps import short_step
 from fleetplan.report.sections import orders
 from fleetplan.schema.chances import likeliest_scenario, quantile
 from fleetplan.schema.words import count, listing, number, percent
@@ -141,13 +142,12 @@ def likeliest_note(plan: Plan) -> str:
 
 def left_open(plan: Plan) -> str:
     """What is rented at once, beside the commitments."""
-    if not any(rentals := short_rentals(plan)):
+    if not (rentals := short_rentals(plan)):
         return ""
-    gpus = [sum(row.gpus for row in own) for own in rentals]
-    costs = [sum(row.cost for row in own) for own in rentals]
-    cost = f"{'up to ' if min(costs) < max(costs) else ''}{wording.money_of(plan)(max(costs))}"
-    what = f"rent {gpu_range(gpus)} for {plan.horizon.start} alone, at {cost}"
-    return f"Left open: {what}, as demand turns out." if min(gpus) < max(gpus) else f"Also {what}."
+    now, step = plan.horizon.start, short_step(plan, priced=True)
+    if len({rental.gpus for rental in rentals}) == 1:
+        return f"For {now} alone, also {step}."
+    return f"Left open until demand shows: for {now} alone, {step}."
 
 
 def outlook(plan: Plan) -> str:

@@ -12,10 +12,8 @@ from fleetplan.report.facts.commitments import Commitment, commitments, signed_n
 from fleetplan.report.facts.figures import grouped
 from fleetplan.report.layout import INDENT, bullets, paragraph
 from fleetplan.report.sections import scenarios
-from fleetplan.schema.chances import likeliest_scenario
 from fleetplan.schema.words import count, listing, money, number, percent
 from fleetplan.v1 import Plan
-from fleetplan.v1.futures import future_plan
 
 SCREEN_LINES = 40
 _FEWEST_TO_SIGN = 3
@@ -79,7 +77,7 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     what = "Mean net present cost" if plan.scenarios else "Net present cost"
     net, cash = map(wording.money_of(plan), (plan.summary.npv_cost, figures.cash_to_pay(plan)))
     cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}. {wording.proof(plan)}"
-    likeliest = future_plan(plan, likeliest_scenario(plan)) if plan.scenarios else plan
+    likeliest = scenarios.likeliest_plan(plan)
     sentences = (wording.decision(plan), cost, wording.reliance(likeliest), wording.fiscal_dates(plan))
     parts = [
         ("", paragraph(wording.alerts(plan))),
@@ -170,9 +168,12 @@ def _commitment(row: Commitment, currency: str, has_terms: bool) -> list[str]:
 
 def _costs(plan: Plan) -> list[str]:
     summary, cost = plan.summary, wording.money_of(plan)
+    uncovered = wording.uncovered_reserve(scenarios.likeliest_plan(plan))
+    if uncovered and plan.scenarios:
+        uncovered = f"In the likeliest scenario, {uncovered[0].lower()}{uncovered[1:]}"
     sentences = [
         f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}.",
-        wording.uncovered_reserve(plan),
+        uncovered,
         f"Running costs and cloud {cost(summary.opex)}.",
         *wording.beyond_capex_and_opex(plan),
         wording.residual_assumption(plan),

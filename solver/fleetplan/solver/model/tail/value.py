@@ -76,7 +76,7 @@ def charge_whole_tail(model: ModelBuilder, inputs: Inputs, fleet: Fleet, later: 
 def less_tail_of_no_decisions(matrix: Matrix, model: ModelBuilder, inputs: Inputs, tail: TailModel) -> Matrix:
     """A matrix that charges the whole tail, less what the tail costs if nothing is decided.
 
-    Its objective is then near enough to the net present cost for a relative gap to mean the same.
+    Its objective is then of the size of the net present cost, so a relative gap means about as much money.
     """
     x = _no_decisions(model)
     x[tail.columns] = cheapest_tail(tail.program(matrix, x))

@@ -54,29 +54,29 @@ class ScenarioSolve(AuditedSolve):
         effort = QUICK_EFFORT if self.start else BRIEF_EFFORT
         clock = self.clock.share(_FIRST_PLAN_SHARE)
         subproblems = Subproblems(joint.extensive, self.backend, self.executor, clock, effort)
-        first = self._first_outcomes(subproblems, FIRST_SHARE * self.prepared.options.relative_gap)
+        due = time.monotonic() + clock.remaining() / 2
+        means = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel)
+        first = self._first_outcomes(means, subproblems)
         self._first_solution = subproblems.joined(first) if first else None
         plan, reason = self._plan(joint.formulations[0], joint.extensive.parts)
-        if first and self._mean_gaps and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
-            plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, self._mean_gaps, plan.summary)))
+        began_from_means = first and means.is_whole and not self.start
+        if began_from_means and plan.status == PlanStatus.PLAN_STATUS_FEASIBLE:
+            plan.outlook.MergeFrom(Outlook(saving=saving_of(joint, first, means.gaps, plan.summary)))
         return finish(self.prepared, None, plan, reason)
 
-    def _first_outcomes(self, subproblems: Subproblems, gap: float) -> list[Outcome]:
+    def _first_outcomes(self, means: MeanPlans, subproblems: Subproblems) -> list[Outcome]:
         """Each scenario's outcome under the start's commitments, or else under those of the mean's plan."""
         joint = self._joint
         has_decisions = self.start and (self.start.hold_periods or self.start.plan.ByteSize())
         start = self.start.plan if self.start and has_decisions else None
         if (start is None and len(joint.scenarios) == 1) or self._has_rules or self.clock.expired():
             return []
-        due = time.monotonic() + subproblems.clock.remaining() / 2
-        means = MeanPlans(self.prepared, joint, self.solve_plain, due, self.clock.cancel)
-        plans = means.by_group(start)
-        self._mean_gaps = means.gaps if means.is_whole and not self.start else {}
-        if plans is None:
+        if (plans := means.by_group(start)) is None:
             return []
         own = {row.id: future_plan(Plan(), row) for row in plans[0].scenarios}
         scenarios = zip(joint.formulations, joint.scenarios, strict=True)
         near = [columns_near(each, own[row.id]) if row.id in own else None for each, row in scenarios]
+        gap = FIRST_SHARE * self.prepared.options.relative_gap
         return subproblems.solve_fixed(joint.shared_values(plans), gap, guesses=near)
 
     @property
