@@ -298,7 +298,9 @@ def test_the_screen_says_what_is_shared_what_is_a_mean_and_what_each_scenario_do
     text = " ".join(text_of(newsvendor).split())
     assert "Mean net present cost, 2027-Q1: $1,876" in text
     assert "To sign in 2027-Q1, whatever comes Order 1 x rack" in text
-    assert "Left open until demand shows: for 2027-Q1 alone, rent 0 to 20 GPUs, for up to $4,380." in text
+    assert (
+        "Left open until the need is known: for 2027-Q1 alone, rent 0 to 20 GPUs, for up to $4,380." in text
+    )
     assert "high 20% $5,380" in text
     assert "below show the likeliest scenario, low" in text_of(newsvendor, details=True)
 

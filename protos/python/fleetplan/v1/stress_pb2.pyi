@@ -121,7 +121,8 @@ class StressTest(_message.Message):
     Unit: money.
     """
     lead_periods: _builtins.int
-    """The plan's longest lead time, or the shortest on offer if it orders nothing.
+    """The lead time within which 90% of the GPUs that the plan orders come, or the shortest on offer if
+    it orders nothing.
     Unit: periods.
     """
     @_builtins.property

@@ -116,7 +116,9 @@ class Trigger(_message.Message):
     """
     @_builtins.property
     def conditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Condition]:
-        """What tells it from the other branches that can follow the same one. All of them hold."""
+        """What tells it from the other branches that can follow the same one. All of them hold, and
+        whatever is seen meets those of just one branch.
+        """
 
     @_builtins.property
     def scenarios(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

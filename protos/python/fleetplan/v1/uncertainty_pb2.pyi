@@ -114,7 +114,8 @@ class Uncertainty(_message.Message):
         """The periods in which commitments can start to answer news. A review sees the periods before
         it, and scenarios that were alike in those sign the same until the next.
         Default: spreads of demand or prices get up to three, which each wait for an equal part of the
-        spread. Other scenarios have none, and answer news in its own period. At most 240 values.
+        spread. If a rate is at risk, the first may come as soon as that shows. Other scenarios have
+        none, and answer news in its own period. At most 240 values.
         """
 
     @_builtins.property

@@ -9,7 +9,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.solver.arrays import PERIOD, Floats, cents
 from fleetplan.solver.model import Formulation
 from fleetplan.solver.model.variables.works import CapitalWorks
-from fleetplan.v1 import Plan
+from fleetplan.v1 import Order, Plan, Quote
 
 
 def write_capital(plan: Plan, formulation: Formulation, x: Floats) -> None:
@@ -43,9 +43,6 @@ def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
         quote, system = terms.rows[q], inputs.systems.rows[bought.system[q]]
         units, price = int(ordered[q, s, period]), float(bought.price[q, 0, period])
         delivery = int(bought.delivery[q, 0, period])
-        discount = units * price * share_off[q, 0, period]
-        fractions = np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
-        deposit, rest = cents((units * price - discount) * fractions)
         order = plan.orders.add(
             system=system.id,
             quote=quote.id,
@@ -57,15 +54,23 @@ def _write_orders(plan: Plan, formulation: Formulation, x: Floats) -> None:
             units=units,
             gpus=units * system.gpus_per_unit,
             unit_price=price,
-            discount=round(discount, 2),
-            capex=round(deposit + rest, 2),
-            deposit=deposit,
             it_kw=round(units * system.power_kw, 9),
         )
+        write_price(order, quote, share_off[q, 0, period])
         if terms.is_lease[q]:
             term = int(bought.life[q, 0, 0])
             order.lease_cost = round(units * bought.lease_bill[q, 0, period] * term, 2)
             order.lease_last_period = label(delivery + term - 1)
+
+
+def write_price(order: Order, quote: Quote, share_off: float) -> None:
+    """Write an order's discount, and what is then paid for it."""
+    listed = order.units * order.unit_price
+    discount = listed * share_off
+    deposit, rest = cents(
+        (listed - discount) * np.array([quote.deposit_fraction, 1 - quote.deposit_fraction])
+    )
+    order.discount, order.capex, order.deposit = round(discount, 2), round(deposit + rest, 2), deposit
 
 
 def _write_order_changes(plan: Plan, formulation: Formulation, x: Floats) -> None:

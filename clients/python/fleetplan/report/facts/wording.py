@@ -15,6 +15,7 @@ from fleetplan.schema.periods import Calendar
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count, listing, money, percent
 from fleetplan.v1 import Authorship, Basis, Diagnostic, Plan, PlanStatus, StopReason
+from fleetplan.v1.futures import future_plan
 
 _MATERIAL_ROUNDING = 0.005
 ABOUT_THE_WHOLE = (WarningCode.CHEAPER_PLAN, WarningCode.BASE_FORECAST)
@@ -197,6 +198,11 @@ def ranked_warnings(plan: Plan) -> list[Diagnostic]:
     return sorted(rows, key=lambda row: (row.code not in ABOUT_THE_WHOLE, row.code not in OBLIGATIONS))
 
 
+def net_cost(plan: Plan) -> str:
+    what = "Mean net present cost" if plan.scenarios else "Net present cost"
+    return f"{what}, {span(plan)}: {money_of(plan)(plan.summary.npv_cost)}."
+
+
 def beyond_capex_and_opex(plan: Plan) -> list[str]:
     """What else the net present cost holds, or leaves out."""
     summary, cost = plan.summary, money_of(plan)
@@ -223,6 +229,23 @@ def residual_assumption(plan: Plan) -> str:
 
 def uncovered_reserve(plan: Plan) -> str:
     """A sentence on the budget that falls shortest of a reserve which it was not asked to hold."""
+    if not plan.scenarios:
+        return capitalized(max(_uncovered_reserves(plan), default=(0, ""))[1])
+    worst = {
+        row.id: max(found) for row in plan.scenarios if (found := _uncovered_reserves(future_plan(plan, row)))
+    }
+    if not worst:
+        return ""
+    name = max(worst, key=worst.__getitem__)
+    text = f"In the scenario {name}, {worst[name][1]}"
+    if len(worst) == 1:
+        return text
+    chance = percent(sum(row.probability for row in plan.scenarios if row.id in worst))
+    return f"{text} The chance that a budget lacks some of its reserve is {chance}."
+
+
+def _uncovered_reserves(plan: Plan) -> list[tuple[float, str]]:
+    """What each budget lacks of its reserve, and a clause on it."""
     calendar, cost = Calendar.of(plan.horizon), money_of(plan)
     short = []
     for budget in plan.budgets:
@@ -230,11 +253,11 @@ def uncovered_reserve(plan: Plan) -> str:
         reserve = figures.reserve_for(plan, budget)
         if not budget.reserve and reserve > max(budget.free, 0):
             text = (
-                f"The {budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
+                f"the {budget_kind(budget)} budget for {calendar.span(window)} does not cover its "
                 f"reserve of {cost(reserve)}: it has {cost(budget.free)} left."
             )
             short.append((reserve - budget.free, text))
-    return max(short)[1] if short else ""
+    return short
 
 
 def reliance(plan: Plan) -> str:

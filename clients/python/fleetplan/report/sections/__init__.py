@@ -94,9 +94,7 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     if has_decisions:
         for topic in (demand, fleet, sites, orders):
             body += topic.sections(likeliest)
-        body += (
-            purchase_orders.sections(plan, likeliest) + deals.sections(likeliest) + cash.sections(likeliest)
-        )
+        body += purchase_orders.sections(plan, likeliest) + deals.sections(likeliest) + cash.sections(plan)
         body += limits.bottlenecks(likeliest)
     if has_decisions and medium is Medium.WORKBOOK:
         body += cash_flow.sections(likeliest)

@@ -10,6 +10,7 @@ from fleetplan.report.facts import figures, wording
 from fleetplan.report.facts.names import budget_kind, category_name
 from fleetplan.report.facts.series import PlanSeries, left_out
 from fleetplan.report.facts.vocabulary import Vocabulary
+from fleetplan.report.sections.scenarios import likeliest_plan
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money
 from fleetplan.v1 import BudgetKind, BudgetUsage, Plan
@@ -30,14 +31,16 @@ _BUDGET_COLUMNS = [
 ]
 
 
-def sections(plan: Plan) -> list[Section]:
+def sections(whole: Plan) -> list[Section]:
+    """Over scenarios, the tables are the likeliest one's, and the caution is about them all."""
+    plan = likeliest_plan(whole)
     series = PlanSeries(plan)
     paid = [
         series.of_field("Capex", charts.DARK, "capex"),
         series.of_field("Running costs", charts.MID, "opex"),
     ]
     chart = series.chart_if_any("Cash paid in each period", plan.currency_code, paid)
-    uncovered = wording.uncovered_reserve(plan)
+    uncovered = wording.uncovered_reserve(whole)
     intro = wording.beyond_capex_and_opex(plan)
     if plan.summary.categories and not plan.budgets:
         intro.append("No budget is set.")

@@ -69,8 +69,8 @@ def _triggers(plan: Plan) -> Table:
         column.text("Scenarios", lambda row: ", ".join(row.trigger.scenarios), Medium.WORKBOOK),
     ]
     note = (
-        "Branch 1.2 can follow only branch 1. A chance is as seen from today. If no branch fits the news, "
-        "take the nearest. Either way, plan again on the latest forecast before you sign."
+        "Branch 1.2 can follow only branch 1. A chance is as seen from today. Whichever branch fits the "
+        "news, plan again on the latest forecast before you sign."
     )
     return Table(
         "What to sign as news comes",
@@ -147,7 +147,7 @@ def left_open(plan: Plan) -> str:
     now, step = plan.horizon.start, short_step(plan, priced=True)
     if len({rental.gpus for rental in rentals}) == 1:
         return f"For {now} alone, also {step}."
-    return f"Left open until demand shows: for {now} alone, {step}."
+    return f"Left open until the need is known: for {now} alone, {step}."
 
 
 def outlook(plan: Plan) -> str:

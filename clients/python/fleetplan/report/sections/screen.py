@@ -74,9 +74,8 @@ def _parts(plan: Plan, most: _LineLimits) -> _Parts:
     if not plan.HasField("summary"):
         why = paragraph(f"{wording.alerts(plan)} {wording.no_plan_with_advice(plan)}".strip())
         return [("", why), *_conflicts(plan, most.conflicts, most.periods and 3 * most.periods), warnings]
-    what = "Mean net present cost" if plan.scenarios else "Net present cost"
-    net, cash = map(wording.money_of(plan), (plan.summary.npv_cost, figures.cash_to_pay(plan)))
-    cost = f"{what}, {wording.span(plan)}: {net}. Cash to be paid: {cash}. {wording.proof(plan)}"
+    cash = wording.money_of(plan)(figures.cash_to_pay(plan))
+    cost = f"{wording.net_cost(plan)} Cash to be paid: {cash}. {wording.proof(plan)}"
     likeliest = scenarios.likeliest_plan(plan)
     sentences = (wording.decision(plan), cost, wording.reliance(likeliest), wording.fiscal_dates(plan))
     parts = [
@@ -168,12 +167,9 @@ def _commitment(row: Commitment, currency: str, has_terms: bool) -> list[str]:
 
 def _costs(plan: Plan) -> list[str]:
     summary, cost = plan.summary, wording.money_of(plan)
-    uncovered = wording.uncovered_reserve(scenarios.likeliest_plan(plan))
-    if uncovered and plan.scenarios:
-        uncovered = f"In the likeliest scenario, {uncovered[0].lower()}{uncovered[1:]}"
     sentences = [
         f"Capex {cost(summary.capex)}, plus a contingency reserve of {cost(summary.contingency_reserve)}.",
-        uncovered,
+        wording.uncovered_reserve(plan),
         f"Running costs and cloud {cost(summary.opex)}.",
         *wording.beyond_capex_and_opex(plan),
         wording.residual_assumption(plan),

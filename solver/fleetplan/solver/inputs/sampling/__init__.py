@@ -98,7 +98,7 @@ def _reduced(problem: Problem, draws: Draws) -> list[Scenario]:
     uncertainty = problem.uncertainty
     stages = stages_of(draws, _reviews(problem), problem.horizon.periods)
     leaves = reduce(draws, stages, uncertainty.scenario_count or usual_leaves(draws), uncertainty.seed)
-    by_demand = (np.ptp(draws.demand, axis=0) > 0).any()
+    by_demand = any(turn.by_demand for leaf in leaves for turn in leaf.turns)
     kept: dict[bytes, Scenario] = {}
     for leaf in leaves:
         (scenario,) = _scenarios(problem, leaf.figures)
@@ -109,11 +109,18 @@ def _reduced(problem: Problem, draws: Draws) -> list[Scenario]:
 
 
 def _name_of(leaf: Leaf) -> str:
-    """How its demand goes at each branching, as in `high-low`. Among many branches, `p90` is a percentile."""
+    """How its demand goes at each branching, as in `high-low`. Among many branches, `p90` is a percentile.
+
+    Branches that have the same demand are numbered, as in `case2-low`.
+    """
     words = []
-    for branch, among, middle in leaf.turns:
-        usual = {1: ["mid"], 2: ["low", "high"], 3: ["low", "mid", "high"]}.get(among)
-        words.append(usual[branch] if usual else f"p{100 * middle:.{0 if among < 12 else 2}f}")
+    for branch, among, middle, by_demand in leaf.turns:
+        if not by_demand:
+            words.append(f"case{branch + 1}")
+        elif usual := {1: ["mid"], 2: ["low", "high"], 3: ["low", "mid", "high"]}.get(among):
+            words.append(usual[branch])
+        else:
+            words.append(f"p{100 * middle:.{0 if among < 12 else 2}f}")
     return "-".join(words)
 
 

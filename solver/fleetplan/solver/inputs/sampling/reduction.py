@@ -28,6 +28,7 @@ class Turn(NamedTuple):
     branch: int  # From 0, for the least demand.
     among: int
     middle: float  # The share of the node's draws that has less demand than the middle of its slice.
+    by_demand: bool  # Whether demand differs among the branches at all.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ def _grown(
     shares = branches(min(leaves, len(draws)), stages)
     sizes = slice_sizes(len(draws), len(shares))
     span = slice(stages[0].periods.start, stages[0].periods.stop)
-    hypercube = _LatinHypercube(sizes, random, after_demand=bool(draws.workloads))
+    by_demand = bool(np.ptp(draws.demand[..., span], axis=_DRAW_AXIS).any())
+    hypercube = _LatinHypercube(sizes, random, after_demand=by_demand)
     figures = node.figures.take(np.zeros(len(sizes), dtype=np.int64))
 
     ranks = np.argsort(draws.total_demand[:, span], axis=_DRAW_AXIS, kind="stable")
@@ -82,7 +84,7 @@ def _grown(
             own.values[:] = hypercube.assign_steady(risk)
 
     for branch, share in enumerate(hypercube.shares.tolist()):
-        turn = Turn(branch, len(sizes), _middles_of(hypercube.shares)[branch])
+        turn = Turn(branch, len(sizes), _middles_of(hypercube.shares)[branch], by_demand)
         child = Leaf((*node.turns, turn), node.probability * share, figures.take(np.array([branch])))
         own_factors = {name: by_branch[branch] for name, by_branch in factors.items()}
         reaching = replace(draws, demand=demands[branch], factors=own_factors)

@@ -28,15 +28,32 @@ def usual_leaves(draws: Draws) -> int:
 
 
 def usual_reviews(draws: Draws, leaves: int, commit_periods: int) -> list[int]:
-    """Reviews that each wait for an equal part of the spread, and leave one more part for after the last.
+    """The reviews. There are none if nothing drifts, since a steady risk is then answered as it shows.
 
-    There are none if nothing drifts, since a steady risk is answered as soon as it shows.
+    A buyer who finds that a rate is off orders at once. A tree that had to wait would order too much now, so
+    one review is moved up wherever that answers the rates sooner.
     """
     spread = np.maximum.accumulate(_spread_by_period(draws))
     if leaves == 1 or not spread.any():
         return []
     branchings = math.log(leaves * _USUAL_WIDTH / (_USUAL_WIDTH + len(draws.steady)), _USUAL_WIDTH)
     count = min(max(round(branchings), 1), _MOST_STAGES)
+    choices = [_evenly_spaced(spread, count, commit_periods)]
+    known_from = [max(risk.shows + 1, commit_periods) for risk in draws.steady if not risk.is_delay]
+    if later := _evenly_spaced(spread, count - 1, commit_periods):
+        choices += [[period, *later] for period in sorted(known_from) if period < later[0]]
+
+    def wait(reviews: list[int]) -> int:
+        answered = (
+            min((each for each in reviews if each >= known), default=len(spread)) for known in known_from
+        )
+        return sum(answered)
+
+    return min(choices, key=wait)
+
+
+def _evenly_spaced(spread: Floats, count: int, commit_periods: int) -> list[int]:
+    """Reviews that each wait for an equal part of the spread, and leave one more part for after the last."""
     reviews = []
     earliest = max(commit_periods, int(np.flatnonzero(spread)[0]) + 1)
     for part in range(1, count + 1):

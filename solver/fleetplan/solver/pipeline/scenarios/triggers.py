@@ -12,37 +12,25 @@ from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import TreeNode, as_seen, periods_seen
 from fleetplan.solver.inputs.resolve.signals import Readings, Signals
+from fleetplan.solver.pipeline.scenarios.thresholds import YES_OR_NO, Figure, conditions_of
 from fleetplan.v1 import Condition, Signal, Trigger, Uncertainty
 
 _WORTH_WATCHING = 0.02  # The share by which a figure must differ, unless no other tells two branches apart.
 _OF_DEMAND = (Signal.SIGNAL_DEMAND, Signal.SIGNAL_PEAK_DEMAND)
-_YES_OR_NO = (Signal.SIGNAL_DELIVERY, Signal.SIGNAL_OPENING)
 _BRANCH_AXIS = 0
 
 
 class _Difference(NamedTuple):
-    """A figure that is not the same in all branches of a node."""
+    """A figure, and how far it differs among the branches."""
 
-    seen: Condition  # Which figure it is, and when.
-    values: Floats  # [branch]
-    has_shown: Bools  # [branch]
-    size: float  # For demand, the GPUs between the lowest and the highest. Otherwise the same as `share`.
-
-    @property
-    def share(self) -> float:
-        return 1 - float(self.values.min() / self.values.max())
-
-    @property
-    def topic(self) -> tuple[int, str]:
-        """Of the differences that have one topic, the largest stands for the others."""
-        signal = Signal.SIGNAL_DEMAND if self.seen.signal in _OF_DEMAND else self.seen.signal
-        return signal, self.seen.subject if signal in _YES_OR_NO else self.seen.system
+    figure: Figure
+    size: float  # For demand, the GPUs between the lowest and the highest. Otherwise their share.
 
 
 def triggers_of(
-    tree: Sequence[TreeNode], uncertainty: Uncertainty, inputs: Sequence[Inputs]
+    tree: Sequence[TreeNode], uncertainty: Uncertainty, inputs: Sequence[Inputs], costs: Floats
 ) -> Iterator[Trigger]:
-    """A trigger for each node that has parted from others. `inputs` are the scenarios'."""
+    """A trigger for each node that has parted from others. `inputs` and `costs` are the scenarios'."""
     children: defaultdict[tuple[int, ...], list[TreeNode]] = defaultdict(list)
     latest = dict.fromkeys(tree[0].scenarios, tree[0].scenarios)
     for node in tree[1:]:
@@ -57,11 +45,12 @@ def triggers_of(
             return
         seen = periods_seen(uncertainty, inputs[0].calendar, nodes[0].periods[0])
         watched = _watched(_differences([inputs[node.scenarios[0]] for node in nodes], seen))
+        conditions = conditions_of(watched, np.array([costs[list(node.scenarios)].mean() for node in nodes]))
         for branch, node in enumerate(nodes):
             trigger = Trigger(
                 id=f"{name}.{branch + 1}".lstrip("."),
                 follows=name,
-                conditions=[_condition(each, branch) for each in watched if each.has_shown[branch]],
+                conditions=conditions[branch],
                 first_period=inputs[0].calendar.label(node.periods[0]),
                 last_period=inputs[0].calendar.label(node.periods[-1]),
                 scenarios=[scenarios[index].id for index in node.scenarios],
@@ -89,12 +78,23 @@ def _differences(branches: Sequence[Inputs], periods: int) -> list[_Difference]:
                 subject, system = subjects[row]
                 seen = Condition(signal=signal, subject=subject, system=system)
                 seen.period = first.calendar.label(period)
-                difference = _Difference(seen, np.array(by_period[period]), shown[:, period], 0)
-                size = difference.share
+                figure = Figure(seen, np.array(by_period[period]), shown[:, period])
+                size = _share(figure)
                 if signal in _OF_DEMAND:
-                    size = np.ptp(difference.values) / first.loads.best_rate[row, 0, period]
-                found.append(difference._replace(size=size))
+                    size = np.ptp(figure.values) / first.loads.best_rate[row, 0, period]
+                found.append(_Difference(figure, size))
     return found
+
+
+def _share(figure: Figure) -> float:
+    """The share by which its lowest value lies under its highest."""
+    return 1 - float(figure.values.min() / figure.values.max())
+
+
+def _topic(seen: Condition) -> tuple[int, str]:
+    """Of the figures that have one topic, the one that differs most stands for the others."""
+    signal = Signal.SIGNAL_DEMAND if seen.signal in _OF_DEMAND else seen.signal
+    return signal, seen.subject if signal in YES_OR_NO else seen.system
 
 
 def _shown_in(readings: Readings, row: int) -> Bools:
@@ -110,13 +110,15 @@ def _telling_periods(by_period: list[list[float]]) -> Iterator[int]:
             yield period
 
 
-def _watched(differences: list[_Difference]) -> list[_Difference]:
+def _watched(differences: list[_Difference]) -> list[Figure]:
     """The largest difference of each topic that matters, and any more that it takes to part all branches."""
-    ranked = sorted(differences, key=lambda each: (each.seen.signal, -each.size))
-    largest: dict[tuple[int, str], _Difference] = {}
+    ranked = [
+        figure for figure, _ in sorted(differences, key=lambda each: (each.figure.seen.signal, -each.size))
+    ]
+    largest: dict[tuple[int, str], Figure] = {}
     for each in ranked:
-        if each.share >= _WORTH_WATCHING:
-            largest.setdefault(each.topic, each)
+        if _share(each) >= _WORTH_WATCHING:
+            largest.setdefault(_topic(each.seen), each)
     watched = list(largest.values())
     parted = {pair for each in watched for pair in _pairs_parted(each.values.tolist())}
     for each in ranked:
@@ -128,25 +130,3 @@ def _watched(differences: list[_Difference]) -> list[_Difference]:
 
 def _pairs_parted(values: list[float]) -> set[tuple[int, int]]:
     return {(a, b) for a, b in combinations(range(len(values)), 2) if values[a] != values[b]}
-
-
-def _condition(difference: _Difference, branch: int) -> Condition:
-    condition = Condition()
-    condition.CopyFrom(difference.seen)
-    values, own = difference.values, float(difference.values[branch])
-    if math.isfinite(own):
-        condition.value = own
-    if (values < own).any():
-        condition.above = _between(float(values[values < own].max()), own)
-    if (values > own).any():
-        condition.up_to = _between(own, float(values[values > own].min()))
-    return condition
-
-
-def _between(low: float, high: float) -> float:
-    """A round number near the middle, with as few digits as keep it within a tenth of the way from there."""
-    if math.isinf(high):
-        return low
-    middle = (low + high) / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
-    return next(each for each in rounded if abs(each - middle) <= (high - low) / 10)

@@ -27,7 +27,7 @@ from fleetplan.solver.pipeline.timing import seconds_of
 from fleetplan.solver.results import decisions_of, evaluate
 from fleetplan.solver.search import QUICK_EFFORT, Clock, Goal, search
 from fleetplan.solver.search.backends import load_backend
-from fleetplan.solver.studies.alternatives.measures import Measure, measure_of
+from fleetplan.solver.studies.alternatives.measures import REALLY_BETTER, Measure, measure_of
 from fleetplan.solver.studies.alternatives.scenarios import look_over_scenarios, mean_measure
 from fleetplan.solver.studies.shared.cheaper_plan import noise_in
 from fleetplan.solver.studies.shared.comparison import compare_variant
@@ -43,7 +43,6 @@ from fleetplan.v1 import (
     Verdict,
 )
 
-_REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _MOST_TRIES = 3
 _ROUGH = Goal(2e-3, effort=QUICK_EFFORT)
 
@@ -110,7 +109,7 @@ def _value_of(measure: Measure, formulation: Formulation, plan: Plan) -> float:
 
 
 def _really_better(value: float, base: float) -> bool:
-    return value < base and value <= base * (1 - _REALLY_BETTER)
+    return value < base and value <= base * (1 - REALLY_BETTER)
 
 
 def _look_for(

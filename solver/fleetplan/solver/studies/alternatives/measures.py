@@ -14,6 +14,7 @@ from fleetplan.solver.model.categories import CAPEX
 from fleetplan.solver.model.linear import Linear
 from fleetplan.v1 import AlternativeGoal
 
+REALLY_BETTER = 0.02  # The share of the measure that an alternative must save.
 _TOLERANCE = 1e-6
 _PERIOD_AXIS = 0  # Of rows by period.
 _SITE_AXIS = 0  # Of the IT load.

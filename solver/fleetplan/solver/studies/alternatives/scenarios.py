@@ -1,5 +1,6 @@
 """The search for alternatives to a plan over scenarios. It caps a measure in every scenario at once."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from fleetplan.solver.pipeline.solve import solve
 from fleetplan.solver.pipeline.start import Rule, columns_near, with_limits, with_room_for
 from fleetplan.solver.pipeline.status import objective_of
 from fleetplan.solver.results import write_bound
-from fleetplan.solver.studies.alternatives.measures import Peak, peak_measure
+from fleetplan.solver.studies.alternatives.measures import REALLY_BETTER, Peak, peak_measure
 from fleetplan.solver.studies.shared.baseline_rules import only_systems
 from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario, parts_of, ways_ordered
@@ -54,8 +55,10 @@ def look_over_scenarios(
     else:
         own = [part.plan for part in parts_of(base.prepared.problem, base.plan)]
         failed, reached = _LEAST_SHARE[goal], 1.0
-        for _ in range(_MOST_TRIES):
+        for tries_left in reversed(range(_MOST_TRIES)):
             share = max((failed + reached) / 2, 0)
+            if not tries_left and not tries.plans:  # Halving has not come near enough to the base plan.
+                share = min(1 - (1 - failed) * tries.affordable_part(), 1 - REALLY_BETTER)
             if share in (failed, reached):
                 break
             if tries.succeeds([partial(_capped, goal, plan, share) for plan in own]):
@@ -72,6 +75,11 @@ class _Tries:
         self._base, self._most, self._deadline, self._cancel = base, most, deadline, cancel
         self.plans: list[Plan] = []
         self.cut_short = False
+        self._last_objective = math.inf
+
+    def affordable_part(self) -> float:
+        """The part of the last try's cut that costs little enough, if cost rises in step with the cut."""
+        return (self._most - self._base.objective) / (self._last_objective - self._base.objective)
 
     def succeeds(self, rules: Sequence[Rule]) -> bool:
         base = self._base
@@ -81,7 +89,8 @@ class _Tries:
         start = replace(base.start, plan=Plan(), rules=rules)
         plan = solve(base.prepared, start=start, deadline=self._deadline, cancel=self._cancel)
         self.cut_short |= was_interrupted(plan)
-        if objective_of(plan) > self._most:
+        self._last_objective = objective_of(plan)
+        if self._last_objective > self._most:
             return False
         write_bound(plan.summary, min(base.bound, objective_of(plan)))  # Its own holds only under the rules.
         self.plans.append(plan)

@@ -4,22 +4,30 @@ Orders follow the forecast as it is updated. So a buffer has to cover only the s
 last order that could arrive for a period, and that period.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
+from fleetplan.schema.chances import quantile
 from fleetplan.solver.arrays import BLOCK, WORKLOAD, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
 
+_NEARLY_ALL = 0.9  # So that one slow rack does not set the buffer for a whole fleet.
+
 
 def lead_periods(forecast: Inputs, plan: Plan) -> int:
-    """The plan's longest lead time, or the shortest on offer if it orders nothing."""
+    """The lead time within which nearly all of the plan's GPUs come, or else the shortest on offer."""
     index = forecast.calendar.index
-    orders = [*plan.orders, *(order for scenario in plan.scenarios for order in scenario.orders)]
-    leads = [index(order.delivery_period) - index(order.order_period) for order in orders]
+    gpus: defaultdict[int, float] = defaultdict(float)
+    for orders, chance in [(row.orders, row.probability) for row in plan.scenarios] or [(plan.orders, 1)]:
+        for order in orders:
+            gpus[index(order.delivery_period) - index(order.order_period)] += chance * order.gpus
+    if gpus:
+        return int(quantile(gpus.keys(), gpus.values(), _NEARLY_ALL))
     on_offer = forecast.periods_up(forecast.quotes.whole("lead_time_months"))[forecast.quotes.priced]
-    return max(leads, default=min(on_offer.tolist(), default=0))
+    return int(min(on_offer.tolist(), default=0))
 
 
 def held_buffer(forecast: Inputs) -> float:

@@ -328,8 +328,7 @@ def _returns(plan: Plan) -> list[AnyBlock]:
 
 
 def _opening(plan: Plan) -> str:
-    cost = f"Net present cost, {wording.span(plan)}: {money(plan.summary.npv_cost, plan.currency_code)}."
-    return f"{cost} {wording.proof(plan)}" if plan.HasField("accounts") else ""
+    return f"{wording.net_cost(plan)} {wording.proof(plan)}" if plan.HasField("accounts") else ""
 
 
 _TABLES = (

@@ -31,7 +31,10 @@ def findings(plan: Plan) -> list[Section]:
     ]
     intro = "Each change was made on its own, and planned for."
     if (held := plan.what_ifs[0].hold_periods) > 0:
-        intro += f" What the plan signs in {wording.span(plan, held)} is held, and the rest is planned again."
+        intro += (
+            f" What the plan signs in {wording.span(plan, held)} is held, but for any rental of just one "
+            "period. The rest is planned again."
+        )
     note = differences.caveats(plan, [row.variant for row in plan.what_ifs])
     swings = _swings(plan)
     tornado = Tornado("Change in cost against the plan", swings, _LEGEND, "Proven range")
