@@ -8,7 +8,7 @@ from fleetplan.report.facts.commitments import Commitment, most_gpus
 from fleetplan.report.sections import purchase_orders, scenarios
 from tests.support.futures import future, over
 from tests.support.plans import first_section, opened, records
-from tests.support.problems import best, budget, cloud, paper, quote, rack
+from tests.support.problems import best, budget, cloud, hall, paper, quote, rack, rows, work
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,23 @@ def test_rentals_add_up_only_where_they_overlap(first_ends, most):
     assert most_gpus([first, second]) == most
 
 
-def test_the_screen_says_which_scenario_has_no_room_for_its_reserve():
-    problem = paper(finance=budget(1300))
-    text = " ".join(text_of(best(over(problem, future("flat", 0.6), future("down", 0.4, 0.5)))).split())
-    assert "In the likeliest scenario, the capex budget for 2027-Q1 does not cover its reserve" in text
+@pytest.mark.parametrize(("amount", "more"), [(3500, "."), (3000, ". The chance that a budget lacks some")])
+def test_each_output_names_the_scenario_that_has_least_room_for_its_reserve(amount, more):
+    """The reserve is 60% of capex, which is $1,000, $2,000 or $3,000."""
+    problem = paper([10, 10], finance=budget(amount), policy={"contingency": 0.6})
+    futures = future("flat", 0.7), future("up", 0.2, [1, 2]), future("boom", 0.1, [1, 3])
+    plan = best(over(problem, *futures))
+    expected = (
+        "In the scenario boom, the capex budget for 2027-Q1 to 2027-Q2 does not cover its reserve of $1,800: "
+        f"it has ${amount - 3000} left{more}"
+    )
+    assert expected in " ".join(text_of(plan).split())
+    assert expected in first_section(report_of(plan))
+    assert wording.uncovered_reserve(plan).endswith("is 30%.") == (amount == 3000)
+
+
+def test_a_warning_of_an_unlikely_scenario_follows_one_of_a_likely_one():
+    workload = work([10, 10], unserved_cost_per_demand_hour=1)
+    problem = paper([10, 10], workloads=workload, sites=hall(it_power_kw=100))
+    plan = best(over(problem, future("slump", 0.9, [1, 0]), future("boom", 0.1, [1, 2])))
+    assert rows(plan.warnings, "code") == ["IDLE_CAPACITY", "UNSERVED_DEMAND"]

@@ -124,6 +124,18 @@ def test_a_cost_below_zero_is_not_taken_for_a_penalty():
     assert (plan.summary.npv_cost, rows(plan.warnings, "code")) == (-500, [])
 
 
-def test_commitments_over_scenarios_count_on_no_later_order_and_so_promise_none():
-    plan = best(over(rising(discounts=tier(2, 0.1)), future("flat", 0.5), future("more", 0.5, [1, 1.5])))
+def test_commitments_count_on_no_discount_that_a_scenario_misses_and_so_promise_nothing():
+    plan = best(over(rising(discounts=tier(3, 0.1)), future("more", 0.5, [1, 1.5]), future("flat", 0.5)))
+    assert [row.orders[0].capex for row in plan.scenarios] == [900, 1000]
     assert (rows(plan.orders, "capex"), obligations(plan)) == ([1000], [])
+
+
+def test_commitments_get_the_discount_that_every_scenario_earns_and_say_what_it_takes():
+    problem = rising(discounts=tier(2, 0.1) + tier(3, 0.2), deposit_fraction=0.5)
+    plan = best(over(problem, future("more", 0.5, [1, 1.5]), future("flat", 0.5)))
+    assert [row.orders[0].capex for row in plan.scenarios] == [800, 900]
+    assert rows(plan.orders, "discount", "capex", "deposit") == [(100, 900, 450)]
+    assert obligations(plan) == [
+        "The 10% discount under acme is a promise to order 1 more rack after 2027-Q1, 2 in all. "
+        "Without them, the first order costs $100 more."
+    ]

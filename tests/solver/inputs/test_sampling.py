@@ -128,6 +128,29 @@ def test_a_delay_is_not_given_away_by_the_demand_of_an_earlier_stage():
     assert late == {(first, is_late) for first in ("low", "mid", "high") for is_late in (False, True)}
 
 
+@pytest.mark.parametrize(
+    ("lead_months", "reviews"),
+    [(0, ["2027-Q2", "2028-Q3"]), (6, ["2027-Q4", "2028-Q3"]), (9, ["2028-Q1", "2029-Q1"])],
+)
+def test_a_review_follows_at_once_on_a_rate_that_shows_early(lead_months, reviews):
+    tables = {"systems": rack(lead_time_months=lead_months)}
+    filled = resolved(spread({"growth_spread": 0.2}, periods=12, tables=tables, throughput_spread=0.3))
+    assert filled.uncertainty.review_periods == reviews
+
+
+def test_branches_that_differ_only_in_a_rate_are_not_named_for_demand():
+    filled = resolved(
+        spread(
+            {"growth_spread": 0.2},
+            periods=12,
+            tables={"systems": rack(lead_time_months=0)},
+            throughput_spread=0.3,
+        )
+    )
+    rates = {row.id.split("-")[0]: row.throughput_factor for row in filled.uncertainty.scenarios}
+    assert (list(rates), len(set(rates.values()))) == (["case1", "case2", "case3", "case4"], 4)
+
+
 def test_each_systems_estimates_err_on_their_own_by_their_bands_and_a_given_rate_never_does():
     given = work(1, throughput_per_gpu={"b200": 1})
     tables = {"systems": [{"id": "h200"}, {"id": "b200"}], "workloads": [LLAMA_CHAT, given]}

@@ -2,6 +2,7 @@
 
 from random import Random
 
+import numpy as np
 import pytest
 
 from fleetplan.report.facts import triggers
@@ -9,7 +10,9 @@ from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.resolve.scenario_tree import scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.resolve.signals import Signals
+from fleetplan.solver.pipeline.scenarios.thresholds import Figure, conditions_of
 from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
+from fleetplan.v1 import Condition
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures
 from tests.support.problems import best, cloud, hall, paper, rack, resolved, rows
@@ -74,12 +77,45 @@ def test_many_branches_are_summed_up():
     assert "one of 5 branches, which sign for $0 to $4,000" in sentence
 
 
+def test_a_branch_names_only_the_figure_that_sets_what_it_signs():
+    """The price of power differs too, and in another order. Its ranges would leave most news in no branch."""
+    futures = [
+        future(f"times-{factor}", 1 / 3, [1, factor], energy_price_factor=[1, price])
+        for factor, price in ((1, 1), (2, 1.2), (3, 0.8))
+    ]
+    plan = best(over(paper([10, 10], sites=hall(electricity_price_per_kwh=0.001)), *futures))
+    assert rows(triggers.branches(plan), "news") == [
+        "work stays under 15 in 2027-Q2",
+        "work is 15 to 25 in 2027-Q2",
+        "work passes 25 in 2027-Q2",
+    ]
+
+
+def _is_within(seen, row):
+    return (not row.HasField("above") or seen > row.above) and (
+        not row.HasField("up_to") or seen <= row.up_to
+    )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_news_fits_just_one_branch(seed):
+    random = np.random.default_rng(seed)
+    branches, names = int(random.integers(2, 9)), ["a", "b", "c"]
+    watched = [
+        Figure(Condition(subject=name), random.random(branches), np.ones(branches, bool)) for name in names
+    ]
+    found = conditions_of(watched, random.uniform(0, 1000, branches))
+    for figures in random.uniform(-0.5, 1.5, (100, len(names))):
+        news = dict(zip(names, figures, strict=True))
+        assert sum(all(_is_within(news[row.subject], row) for row in own) for own in found) == 1
+
+
 def _meets(inputs, trigger):
     readings = {each.signal: each for each in Signals(inputs).readings}
     for row in trigger.conditions:
         _, subjects, values, _ = readings[row.signal]
         seen = values[subjects.index((row.subject, row.system)), inputs.calendar.index(row.period)]
-        if (row.HasField("above") and seen <= row.above) or (row.HasField("up_to") and seen > row.up_to):
+        if not _is_within(seen, row):
             return False
     return True
 
@@ -96,7 +132,8 @@ def test_a_scenario_meets_the_conditions_of_its_own_branch_alone_and_only_by_wha
     filled = resolved(problem)
     inputs = {row.id: Inputs(apply_scenario(filled, row)) for row in filled.uncertainty.scenarios}
     tree = scenario_tree(inputs.values(), filled.uncertainty)
-    found = list(triggers_of(tree, filled.uncertainty, list(inputs.values())))
+    spent = np.random.default_rng(seed).uniform(0, 1000, len(inputs))
+    found = list(triggers_of(tree, filled.uncertainty, list(inputs.values()), spent))
     assert sum(row.probability for row in found if not row.follows) == pytest.approx(1)
     for trigger in found:
         among = [name for row in found if row.follows == trigger.follows for name in row.scenarios]

@@ -11,7 +11,9 @@ from fleetplan.files import read_problem
 from fleetplan.report.sections.studies import stress
 from fleetplan.solver.errors import SolverError
 from fleetplan.solver.executor import Threads
+from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.search import Goal
+from fleetplan.solver.studies.stress.buffer import lead_periods
 from fleetplan.solver.studies.stress.news import News
 from fleetplan.solver.studies.stress.statistics import Sample
 from fleetplan.solver.studies.walk import Walk
@@ -195,6 +197,15 @@ def test_a_budget_that_holds_the_plan_back_calls_for_no_contingency_if_the_forec
     test = plan.stress_test
     assert plan.summary.capex + plan.summary.opex < test.forecast_cash == 60_000
     assert (test.needed_reserve.value, test.budget_overrun.p99.value) == (0, 0)
+
+
+@pytest.mark.parametrize(("slow_racks", "periods"), [(1, 1), (2, 2)])
+def test_a_token_order_does_not_set_the_lead_time_for_the_buffer(slow_racks, periods):
+    orders = [
+        {"order_period": "2027-Q1", "delivery_period": "2027-Q2", "gpus": 100},
+        {"order_period": "2027-Q1", "delivery_period": "2027-Q3", "gpus": 10 * slow_racks},
+    ]
+    assert lead_periods(Inputs(resolved(paper([0, 10, 10]))), Plan(orders=orders)) == periods
 
 
 @pytest.mark.parametrize(("lead_months", "needed"), [(0, 0.5), (3, 0.8)])

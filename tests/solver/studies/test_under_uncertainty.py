@@ -50,6 +50,18 @@ def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
     assert not list(violations(resolved(problem), answer.variants[0]))
 
 
+def test_an_alternative_is_found_where_only_a_small_cut_costs_little_enough():
+    """Of 20 racks, one may be rented in its first quarter for $300, and two would pass 2% of $20,000."""
+    offer = cloud(price_per_gpu_hour=30 / HOURS)
+    problem = paper([200] * 8, sites=hall(it_power_kw=9000), cloud_offers=offer)
+    problem = over(problem, future("one", 0.5), future("other", 0.5, [1] * 7 + [0.99]))
+    goals = ["ALTERNATIVE_GOAL_LATEST_COMMITMENT"]
+    (row,) = asked(
+        solver.find_alternatives, v1.FindAlternativesRequest, problem, goals=goals
+    ).plan.alternatives
+    assert (row.base_value, row.value, row.variant.difference) == (20_000, 19_000, 300)
+
+
 def test_an_alternative_drops_a_system_that_only_one_scenario_orders():
     """A boom's further 20 GPUs cost 10 less as one `big` than as two `rack`."""
     problem = paper([10, 10])

@@ -68,8 +68,8 @@ def evaluate_scenarios(
     write_outlook(plan, uncertainty, risk_of(uncertainty))
     tree = scenario_tree(inputs, uncertainty)
     write_groups(plan, groups_in(tree), stated.inputs.calendar)
-    costs = np.array([row.summary.objective for row in plan.scenarios])
-    plan.outlook.triggers.extend(triggers_of(tree, uncertainty, inputs, costs))
+    spent = np.array([row.summary.capex + row.summary.opex for row in plan.scenarios])
+    plan.outlook.triggers.extend(triggers_of(tree, uncertainty, inputs, spent))
     if plan.scenarios[0].HasField("tail"):
         plan.tail.first_period = plan.scenarios[0].tail.first_period
         plan.tail.assumption = assumption_of(prepared.problem, plan.tail)

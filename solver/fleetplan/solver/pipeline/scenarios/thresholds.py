@@ -1,7 +1,8 @@
 """Sets the thresholds between the branches of a node, so that whatever is seen fits just one branch.
 
 The branches are parted in two, and then each side again. A delay parts them first. After that it is the
-threshold that best tells the cheap ones from the dear, so that a branch names only the figures that matter.
+threshold that best tells those that spend little from those that spend much, so that a branch names only the
+figures that matter.
 """
 
 import math
@@ -34,18 +35,18 @@ class _Split(NamedTuple):
     is_high: Bools
 
 
-def conditions_of(watched: Sequence[Figure], costs: Floats) -> list[list[Condition]]:
+def conditions_of(watched: Sequence[Figure], spent: Floats) -> list[list[Condition]]:
     """Each branch's conditions, in the order of the figures."""
-    every = np.ones(len(costs), dtype=bool)
+    every = np.ones(len(spent), dtype=bool)
     over_all = np.zeros(len(watched))  # How well each figure parts all branches. That settles a tie.
     for split in _splits(watched, every):
-        over_all[split.place] = max(over_all[split.place], _cost_explained(costs, split))
+        over_all[split.place] = max(over_all[split.place], _spending_explained(spent, split))
 
     def merit(split: _Split) -> tuple[bool, float, float]:
         is_delay = watched[split.place].seen.signal in YES_OR_NO
-        return is_delay, _cost_explained(costs, split), over_all[split.place]
+        return is_delay, _spending_explained(spent, split), over_all[split.place]
 
-    by_place: list[dict[int, Condition]] = [{} for _ in costs]
+    by_place: list[dict[int, Condition]] = [{} for _ in spent]
     to_part = [every]
     while to_part:
         if best := max(_splits(watched, to_part.pop()), key=merit, default=None):
@@ -69,9 +70,9 @@ def _splits(watched: Sequence[Figure], is_among: Bools) -> Iterator[_Split]:
                 )
 
 
-def _cost_explained(costs: Floats, split: _Split) -> float:
-    """How far the costs of a split's sides lie apart. An even split counts for more, as in a variance."""
-    low, high = costs[split.is_low], costs[split.is_high]
+def _spending_explained(spent: Floats, split: _Split) -> float:
+    """How far a split's sides differ in what they spend. An even split counts for more, as in a variance."""
+    low, high = spent[split.is_low], spent[split.is_high]
     return round(float(abs(high.mean() - low.mean()) * math.sqrt(len(low) * len(high))), 2)
 
 

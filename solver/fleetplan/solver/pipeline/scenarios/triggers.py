@@ -28,9 +28,9 @@ class _Difference(NamedTuple):
 
 
 def triggers_of(
-    tree: Sequence[TreeNode], uncertainty: Uncertainty, inputs: Sequence[Inputs], costs: Floats
+    tree: Sequence[TreeNode], uncertainty: Uncertainty, inputs: Sequence[Inputs], spent: Floats
 ) -> Iterator[Trigger]:
-    """A trigger for each node that has parted from others. `inputs` and `costs` are the scenarios'."""
+    """A trigger for each node that has parted from others. `inputs` and `spent` are by scenario."""
     children: defaultdict[tuple[int, ...], list[TreeNode]] = defaultdict(list)
     latest = dict.fromkeys(tree[0].scenarios, tree[0].scenarios)
     for node in tree[1:]:
@@ -45,7 +45,7 @@ def triggers_of(
             return
         seen = periods_seen(uncertainty, inputs[0].calendar, nodes[0].periods[0])
         watched = _watched(_differences([inputs[node.scenarios[0]] for node in nodes], seen))
-        conditions = conditions_of(watched, np.array([costs[list(node.scenarios)].mean() for node in nodes]))
+        conditions = conditions_of(watched, np.array([spent[list(node.scenarios)].mean() for node in nodes]))
         for branch, node in enumerate(nodes):
             trigger = Trigger(
                 id=f"{name}.{branch + 1}".lstrip("."),

@@ -1,6 +1,5 @@
 """The search for alternatives to a plan over scenarios. It caps a measure in every scenario at once."""
 
-import math
 import threading
 import time
 from collections.abc import Sequence
@@ -55,16 +54,16 @@ def look_over_scenarios(
     else:
         own = [part.plan for part in parts_of(base.prepared.problem, base.plan)]
         failed, reached = _LEAST_SHARE[goal], 1.0
-        for tries_left in reversed(range(_MOST_TRIES)):
+        for _ in range(_MOST_TRIES):
             share = max((failed + reached) / 2, 0)
-            if not tries_left and not tries.plans:  # Halving has not come near enough to the base plan.
-                share = min(1 - (1 - failed) * tries.affordable_part(), 1 - REALLY_BETTER)
             if share in (failed, reached):
                 break
             if tries.succeeds([partial(_capped, goal, plan, share) for plan in own]):
                 reached = share
             else:
                 failed = share
+        if not tries.plans:  # Before saying that there is none, try the least cut that would count.
+            tries.succeeds([partial(_capped, goal, plan, 1 - REALLY_BETTER) for plan in own])
     return tries.plans, tries.cut_short
 
 
@@ -75,11 +74,6 @@ class _Tries:
         self._base, self._most, self._deadline, self._cancel = base, most, deadline, cancel
         self.plans: list[Plan] = []
         self.cut_short = False
-        self._last_objective = math.inf
-
-    def affordable_part(self) -> float:
-        """The part of the last try's cut that costs little enough, if cost rises in step with the cut."""
-        return (self._most - self._base.objective) / (self._last_objective - self._base.objective)
 
     def succeeds(self, rules: Sequence[Rule]) -> bool:
         base = self._base
@@ -89,8 +83,7 @@ class _Tries:
         start = replace(base.start, plan=Plan(), rules=rules)
         plan = solve(base.prepared, start=start, deadline=self._deadline, cancel=self._cancel)
         self.cut_short |= was_interrupted(plan)
-        self._last_objective = objective_of(plan)
-        if self._last_objective > self._most:
+        if objective_of(plan) > self._most:
             return False
         write_bound(plan.summary, min(base.bound, objective_of(plan)))  # Its own holds only under the rules.
         self.plans.append(plan)
