@@ -12,7 +12,7 @@ from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.resolve.signals import Signals
 from fleetplan.solver.pipeline.scenarios.thresholds import Figure, conditions_of
 from fleetplan.solver.pipeline.scenarios.triggers import triggers_of
-from fleetplan.v1 import Condition
+from fleetplan.v1 import Condition, Signal
 from tests.support.deals import deal_problem
 from tests.support.futures import future, over, with_futures
 from tests.support.problems import best, cloud, hall, paper, rack, resolved, rows
@@ -88,6 +88,18 @@ def test_a_branch_names_only_the_figure_that_sets_what_it_signs():
         "work stays under 15 in 2027-Q2",
         "work is 15 to 25 in 2027-Q2",
         "work passes 25 in 2027-Q2",
+    ]
+
+
+def test_a_threshold_does_not_say_that_a_faster_system_calls_for_more():
+    """The rate explains the most. But of the two slow branches, the faster spends more, for its demand."""
+    shown = np.ones(4, bool)
+    demand = Figure(Condition(signal=Signal.SIGNAL_DEMAND), np.array([1.0, 2, 3, 4]), shown)
+    rate = Figure(Condition(signal=Signal.SIGNAL_RATE), np.array([8.0, 2, 6, 4]), shown)
+    *_, dearest = conditions_of([demand, rate], np.array([10.0, 50, 20, 60]))
+    assert rows(dearest, "signal", "above", "up_to") == [
+        (Signal.SIGNAL_DEMAND, 3, 0),
+        (Signal.SIGNAL_RATE, 0, 5),
     ]
 
 

@@ -16,6 +16,8 @@ from fleetplan.solver.arrays import Bools, Floats
 from fleetplan.v1 import Condition, Signal
 
 YES_OR_NO = (Signal.SIGNAL_DELIVERY, Signal.SIGNAL_OPENING)
+# Which way spending should go as a figure rises. Among a few branches it may go the other way by chance.
+_EFFECT = {Signal.SIGNAL_DEMAND: 1, Signal.SIGNAL_PEAK_DEMAND: 1, Signal.SIGNAL_RATE: -1}
 
 
 class Figure(NamedTuple):
@@ -40,11 +42,12 @@ def conditions_of(watched: Sequence[Figure], spent: Floats) -> list[list[Conditi
     every = np.ones(len(spent), dtype=bool)
     over_all = np.zeros(len(watched))  # How well each figure parts all branches. That settles a tie.
     for split in _splits(watched, every):
-        over_all[split.place] = max(over_all[split.place], _spending_explained(spent, split))
+        over_all[split.place] = max(over_all[split.place], abs(_rise(spent, split)))
 
-    def merit(split: _Split) -> tuple[bool, float, float]:
-        is_delay = watched[split.place].seen.signal in YES_OR_NO
-        return is_delay, _spending_explained(spent, split), over_all[split.place]
+    def merit(split: _Split) -> tuple[bool, bool, float, float]:
+        signal, rise = watched[split.place].seen.signal, _rise(spent, split)
+        makes_sense = rise * _EFFECT.get(signal, 0) >= 0
+        return signal in YES_OR_NO, makes_sense, abs(rise), over_all[split.place]
 
     by_place: list[dict[int, Condition]] = [{} for _ in spent]
     to_part = [every]
@@ -70,10 +73,10 @@ def _splits(watched: Sequence[Figure], is_among: Bools) -> Iterator[_Split]:
                 )
 
 
-def _spending_explained(spent: Floats, split: _Split) -> float:
-    """How far a split's sides differ in what they spend. An even split counts for more, as in a variance."""
+def _rise(spent: Floats, split: _Split) -> float:
+    """How much more is spent on a split's high side. An even split counts for more, as in a variance."""
     low, high = spent[split.is_low], spent[split.is_high]
-    return round(float(abs(high.mean() - low.mean()) * math.sqrt(len(low) * len(high))), 2)
+    return round(float((high.mean() - low.mean()) * math.sqrt(len(low) * len(high))), 2)
 
 
 def _unbounded(figure: Figure, branch: int) -> Condition:
