@@ -44,7 +44,7 @@ def history(kind, seed):
 
 
 def histories(tuning):
-    seeds = range(1, 7) if tuning else range(7, 12)
+    seeds = range(1, 12) if tuning else range(12, 17)
     seeded = {f"{kind}-{seed}": history(kind, seed) for kind in KINDS for seed in seeds}
     return seeded if tuning else BUYERS | seeded
 

@@ -86,7 +86,7 @@ def test_scenarios_keep_each_periods_mean(count):
 
 @pytest.mark.parametrize(
     ("count", "reviews", "widths"),
-    [(None, ["2028-Q1", "2029-Q1"], [3, 9]), (27, ["2027-Q4", "2028-Q3", "2029-Q2"], [3, 9, 27])],
+    [(None, ["2027-Q4", "2028-Q3"], [3, 9]), (27, ["2027-Q4", "2028-Q2", "2028-Q4"], [3, 9, 27])],
 )
 def test_spreads_give_a_tree_that_branches_at_each_review_and_keeps_most_of_the_spread(
     count, reviews, widths
@@ -130,7 +130,7 @@ def test_a_delay_is_not_given_away_by_the_demand_of_an_earlier_stage():
 
 @pytest.mark.parametrize(
     ("lead_months", "reviews"),
-    [(0, ["2027-Q2", "2028-Q3"]), (6, ["2027-Q4", "2028-Q3"]), (9, ["2028-Q1", "2029-Q1"])],
+    [(0, ["2027-Q2", "2028-Q1"]), (3, ["2027-Q3", "2028-Q1"]), (6, ["2027-Q4", "2028-Q3"])],
 )
 def test_a_review_follows_at_once_on_a_rate_that_shows_early(lead_months, reviews):
     tables = {"systems": rack(lead_time_months=lead_months)}

@@ -53,11 +53,14 @@ def usual_reviews(draws: Draws, leaves: int, commit_periods: int) -> list[int]:
 
 
 def _evenly_spaced(spread: Floats, count: int, commit_periods: int) -> list[int]:
-    """Reviews that each wait for an equal part of the spread, and leave one more part for after the last."""
+    """Reviews that each wait for an equal part of the spread, and leave two more parts for after the last.
+
+    A real buyer plans again every period. The longer a tree must wait, the more it orders to be safe.
+    """
     reviews = []
     earliest = max(commit_periods, int(np.flatnonzero(spread)[0]) + 1)
     for part in range(1, count + 1):
-        reviews.append(max(int(np.searchsorted(spread, spread[-1] * part / (count + 1))), earliest))
+        reviews.append(max(int(np.searchsorted(spread, spread[-1] * part / (count + 2))), earliest))
         earliest = reviews[-1] + 1
     return [review for review in reviews if review < len(spread)]
 
