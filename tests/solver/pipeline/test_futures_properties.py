@@ -32,6 +32,7 @@ from tests.support.problems import (
     cloud,
     message,
     paper,
+    quote,
     rack,
     resolved,
     rows,
@@ -238,6 +239,19 @@ def test_the_bounds_hold_where_a_node_is_priced_for_all_under_it(seed, monkeypat
     found = search(whole.matrix, backend, Goal(1e-4, effort=QUICK_EFFORT), Clock())
     assert at_most(found.bound, exact.objective)
     assert at_most(exact.objective, found.objective)
+
+
+@pytest.mark.parametrize("seed", first(3, range(12)))
+def test_an_order_to_sign_now_is_priced_as_in_the_scenario_that_earns_the_least_discount(seed):
+    random = np.random.default_rng(seed)
+    tiers = [{"from_units": units, "fraction": 0.07 * step} for step, units in ((1, 3), (2, 5), (3, 8))]
+    kind = ("ALL_UNITS", "INCREMENTAL", "PER_ORDER")[seed % 3]
+    offer = quote(discounts=tiers, discount_kind=f"DISCOUNT_KIND_{kind}", deposit_fraction=0.3)
+    demand = np.sort(random.integers(10, 50, 3)).tolist()
+    problem = paper(demand, systems=rack(orderable=False), quotes=offer, finance={"discount_rate": 0.1})
+    plan = solve(over(problem, future("up", 0.5, [1, 1.5, 2]), future("flat", 0.5)))
+    (order,) = plan.orders
+    assert order == min((row.orders[0] for row in plan.scenarios), key=lambda row: row.discount)
 
 
 def test_a_scenario_that_overspends_by_a_dollar_is_solved_again_within_its_budget(monkeypatch):
