@@ -77,7 +77,7 @@ def short_rentals(plan: Plan) -> list[ShortRental]:
 
 
 def as_signed(plan: Plan, scenario: Plan) -> Plan:
-    """One scenario of a plan, in which the orders that all scenarios sign count on no later discount."""
+    """One scenario of a plan, with the orders to sign now at the discount that every scenario earns."""
     in_all = {row.order_period for row in plan.orders}
     signed = deepcopy(scenario)
     signed.ClearField("orders")

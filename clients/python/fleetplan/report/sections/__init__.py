@@ -94,8 +94,8 @@ def _whole_plan(plan: Plan, medium: Medium) -> list[Section]:
     if has_decisions:
         for topic in (demand, fleet, sites, orders):
             body += topic.sections(likeliest)
-        body += purchase_orders.sections(plan, likeliest) + deals.sections(likeliest) + cash.sections(plan)
-        body += limits.bottlenecks(likeliest)
+        body += purchase_orders.sections(plan, likeliest) + deals.sections(likeliest)
+        body += cash.sections(plan, likeliest) + limits.bottlenecks(likeliest)
     if has_decisions and medium is Medium.WORKBOOK:
         body += cash_flow.sections(likeliest)
     body += [section for study in all_studies() if not study.leads for section in study.findings(plan)]

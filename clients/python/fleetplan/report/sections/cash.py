@@ -10,7 +10,6 @@ from fleetplan.report.facts import figures, wording
 from fleetplan.report.facts.names import budget_kind, category_name
 from fleetplan.report.facts.series import PlanSeries, left_out
 from fleetplan.report.facts.vocabulary import Vocabulary
-from fleetplan.report.sections.scenarios import likeliest_plan
 from fleetplan.schema.periods import Calendar
 from fleetplan.schema.words import money
 from fleetplan.v1 import BudgetKind, BudgetUsage, Plan
@@ -31,9 +30,8 @@ _BUDGET_COLUMNS = [
 ]
 
 
-def sections(whole: Plan) -> list[Section]:
-    """Over scenarios, the tables are the likeliest one's, and the caution is about them all."""
-    plan = likeliest_plan(whole)
+def sections(whole: Plan, plan: Plan) -> list[Section]:
+    """The tables show `plan`, the likeliest scenario of `whole`. The caution is about every scenario."""
     series = PlanSeries(plan)
     paid = [
         series.of_field("Capex", charts.DARK, "capex"),

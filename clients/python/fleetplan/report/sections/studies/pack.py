@@ -13,7 +13,9 @@ def _own_text(response: MakePackResponse) -> list[Section]:
     if not plan.HasField("summary"):
         return screen.summary(plan)
     likeliest = scenarios.likeliest_plan(plan)
-    risks = opening.risks(plan, [*cash.sections(plan), *rates.sections(likeliest)])[: opening.LARGEST_RISKS]
+    risks = opening.risks(plan, [*cash.sections(plan, likeliest), *rates.sections(likeliest)])[
+        : opening.LARGEST_RISKS
+    ]
     what = "mean net present cost" if plan.scenarios else "net present cost"
     cost = f"Its {what} is {wording.money_of(plan)(plan.summary.npv_cost)}."
     proof = " ".join(
