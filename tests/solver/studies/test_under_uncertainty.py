@@ -21,6 +21,14 @@ def asked(study, kind, problem, **fields):
     return study(message({"problem": problem, "options": {"relative_gap": 0}} | fields, kind))
 
 
+def _with_big():
+    """A boom's further 20 GPUs cost 10 less as one `big` than as two `rack`."""
+    problem = paper([10, 10])
+    problem["systems"].append(rack(id="big", gpus_per_unit=20, unit_price=1990, available_from="2027-Q2"))
+    problem["workloads"][0]["throughput_per_gpu"]["big"] = 1
+    return problem
+
+
 def test_why_prices_a_limit_that_binds_in_one_scenario_and_a_system_that_none_orders():
     """Two racks fit, so the boom rents for its third."""
     problem = paper([10, 10], sites=hall(it_power_kw=200), cloud_offers=cloud())
@@ -34,6 +42,17 @@ def test_why_prices_a_limit_that_binds_in_one_scenario_and_a_system_that_none_or
     (dear,) = reasons.passed_over
     assert (dear.subject, dear.variant.difference) == ("dear", 500)
     assert dear.break_even_price == pytest.approx(1000, abs=0.5)
+
+
+@pytest.mark.parametrize(("chance", "listed"), [(0.25, True), (0.5, False)])
+def test_why_forces_in_a_system_that_the_plan_is_unlikely_to_order(chance, listed):
+    """Only a boom orders a `big`. In a calm it would cost 1,990, and stand idle."""
+    problem = over(_with_big(), future("calm", 1 - chance), future("boom", chance, [1, 3]))
+    passed_over = asked(solver.explain_plan, v1.ExplainPlanRequest, problem).plan.reasons.passed_over
+    found = [
+        (row.description, row.variant.difference, row.HasField("break_even_price")) for row in passed_over
+    ]
+    assert found == [("Order big in every scenario (it has a chance of 25%)", 0.75 * 1990, False)] * listed
 
 
 def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
@@ -63,13 +82,9 @@ def test_an_alternative_is_found_where_only_a_small_cut_costs_little_enough():
 
 
 def test_an_alternative_drops_a_system_that_only_one_scenario_orders():
-    """A boom's further 20 GPUs cost 10 less as one `big` than as two `rack`."""
-    problem = paper([10, 10])
-    problem["systems"].append(rack(id="big", gpus_per_unit=20, unit_price=1990, available_from="2027-Q2"))
-    problem["workloads"][0]["throughput_per_gpu"]["big"] = 1
     goals = ["ALTERNATIVE_GOAL_FEWEST_SYSTEMS"]
     answer = asked(
-        solver.find_alternatives, v1.FindAlternativesRequest, over(problem, CALM, BOOM), goals=goals
+        solver.find_alternatives, v1.FindAlternativesRequest, over(_with_big(), CALM, BOOM), goals=goals
     )
     (row,) = answer.plan.alternatives
     assert (row.base_value, row.value, row.variant.difference) == (2, 1, 2.5)
@@ -83,6 +98,17 @@ def test_a_comparison_has_means_and_ranges_and_holds_only_what_a_given_plan_sign
     assert rows([best, own, renting], "npv_cost") == [1500, 2250, 25 * HOURS]
     assert (renting.npv_costs.least, renting.npv_costs.most) == (20 * HOURS, 40 * HOURS)
     assert (own.saving, "PLAN_REMADE" in rows(plan.warnings, "code")) == (750, True)
+
+
+def test_a_comparison_tells_what_each_way_does_in_any_scenario():
+    """The hall holds one rack, so only a boom needs the annex."""
+    sites = [hall(it_power_kw=100), hall(id="annex", build={"cost": 50, "lead_time_months": 0})]
+    problem = over(paper([10, 10], sites=sites, cloud_offers=cloud()), CALM, BOOM)
+    plan = asked(solver.evaluate_plan, v1.EvaluatePlanRequest, problem, compare=True).plan
+    assert rows(plan.evaluation.comparison[:2], "description") == [
+        "Orders 1 to 3 x rack. May build annex.",
+        "Orders nothing. Rents up to 30 GPUs.",
+    ]
 
 
 def test_a_way_to_plan_that_fails_in_one_scenario_is_infeasible():

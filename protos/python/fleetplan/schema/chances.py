@@ -1,5 +1,6 @@
 """Figures that are read off scenarios and their chances."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate
@@ -14,6 +15,14 @@ def quantile(values: Iterable[float], chances: Iterable[float], share: float) ->
     within = list(accumulate(chance for _, chance in ranked))
     place = bisect_left(within, within[-1] * (share - 1e-9))
     return float(ranked[min(place, len(ranked) - 1)][0])
+
+
+def weighed_scenarios(plan: Plan) -> list[tuple[float, Plan | ScenarioPlan]]:
+    """Each scenario's chance and tables. A plan that has none is its own only scenario."""
+    if not plan.scenarios:
+        return [(1.0, plan)]
+    total = math.fsum(row.probability for row in plan.scenarios)
+    return [(row.probability / total, row) for row in plan.scenarios]
 
 
 def likeliest_scenario(plan: Plan) -> ScenarioPlan:

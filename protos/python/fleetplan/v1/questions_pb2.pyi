@@ -222,7 +222,9 @@ Global___MarginalValue: _TypeAlias = MarginalValue  # noqa: Y015
 
 @_typing.final
 class PassedOver(_message.Message):
-    """Something that the plan does not use, and what it would take to use it."""
+    """Something that the plan does not use, and what it would take to use it. Over scenarios, it is
+    something that the plan uses with less than an even chance, and every scenario is made to use it.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -237,7 +239,7 @@ class PassedOver(_message.Message):
     """The id of the system, quote or site."""
     price: _builtins.float
     """Its price in the first period: of one unit, or of the build. Unset for a site that is already
-    open.
+    open, and for what some scenario uses.
     Unit: money.
     """
     break_even_price: _builtins.float

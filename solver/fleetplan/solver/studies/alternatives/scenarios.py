@@ -16,7 +16,7 @@ from fleetplan.solver.results import write_bound
 from fleetplan.solver.studies.alternatives.measures import REALLY_BETTER, Peak, peak_measure
 from fleetplan.solver.studies.shared.baseline_rules import only_systems
 from fleetplan.solver.studies.shared.question import BaseCase
-from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario, parts_of, ways_ordered
+from fleetplan.solver.studies.shared.scenario_parts import parts_of, ways_ordered
 from fleetplan.v1 import AlternativeGoal, Plan, Problem
 
 _MOST_TRIES = 3
@@ -31,7 +31,7 @@ _LEAST_SHARE = {
 def mean_measure(goal: AlternativeGoal.ValueType, filled: Problem, base: Plan, plan: Plan) -> float:
     """A goal's measure of a plan: its mean over the scenarios, or the kinds that any of them orders."""
     if goal == AlternativeGoal.ALTERNATIVE_GOAL_FEWEST_SYSTEMS:
-        return len({order.system for order in in_any_scenario(plan).orders})
+        return len({system for system, _ in ways_ordered(plan)})
     total = 0.0
     for own, of_base in zip(parts_of(filled, plan), parts_of(filled, base), strict=True):
         formulation = with_room_for(Inputs(own.problem), own.plan, with_tail=False)

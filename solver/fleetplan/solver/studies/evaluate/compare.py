@@ -4,12 +4,13 @@ import math
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from fleetplan.schema.chances import likeliest_scenario
+from fleetplan.schema.chances import weighed_scenarios
 from fleetplan.schema.outcomes import was_interrupted
 from fleetplan.schema.warning_codes import WarningCode
-from fleetplan.schema.words import count, listing, money
+from fleetplan.schema.words import count, listing, money, number
 from fleetplan.solver.context import RunContext
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.pipeline.prepare import Prepared
@@ -20,7 +21,6 @@ from fleetplan.solver.pipeline.status import bound_of, has_plan, warn_cut_short
 from fleetplan.solver.studies.shared.baselines import MOST_REASONS, OUT_OF_TIME, ApproachResult, baselines_for
 from fleetplan.solver.studies.shared.cheaper_plan import attach_cheaper_plan
 from fleetplan.v1 import Approach, Authorship, ComparedPlan, Plan
-from fleetplan.v1.futures import future_plan
 
 
 def compared(prepared: Prepared, given: Plan | None, context: RunContext, chosen: Plan | None = None) -> Plan:
@@ -96,11 +96,7 @@ def _fill(row: ComparedPlan, result: ApproachResult, best: ApproachResult, curre
     row.objective, row.npv_cost, row.capex = summary.objective, summary.npv_cost, summary.capex
     if result.plan.scenarios:
         row.npv_costs.CopyFrom(result.plan.outlook.npv_cost)
-        likeliest = likeliest_scenario(result.plan)
-        described = f"In the scenario {likeliest.id}: {_described(future_plan(Plan(), likeliest), currency)}"
-    else:
-        described = _described(result.plan, currency)
-    row.description = f"{described} {result.note}".strip()
+    row.description = f"{_described(result.plan, currency)} {result.note}".strip()
     if result is not best and best.is_sound:
         row.saving = round(row.objective - best.objective, 2)
         row.least_saving = round(max(min(result.bound, row.objective) - best.objective, 0), 2)
@@ -109,17 +105,28 @@ def _fill(row: ComparedPlan, result: ApproachResult, best: ApproachResult, curre
 
 
 def _described(plan: Plan, currency: str) -> str:
-    units: Counter[str] = Counter()
-    for order in plan.orders:
-        units[order.system] += order.units
-    steps = [f"Orders {listing([f'{total:,} x {system}' for system, total in units.items()]) or 'nothing'}."]
-    if plan.builds:
-        steps.append(f"Builds {listing([row.site for row in plan.builds], most=3)}.")
-    if most := max(row.rented_gpus + round(row.hourly_gpus) for row in plan.periods):
+    """What a plan does. Over scenarios, each figure runs from the least in any of them to the most."""
+    scenarios = [scenario for _, scenario in weighed_scenarios(plan)]
+    orders = []
+    for system in dict.fromkeys(order.system for scenario in scenarios for order in scenario.orders):
+        units = [sum(row.units for row in each.orders if row.system == system) for each in scenarios]
+        orders.append(f"{_span(units, number)} x {system}")
+    steps = [f"Orders {listing(orders) or 'nothing'}."]
+    builds = Counter(row.site for scenario in scenarios for row in scenario.builds)
+    if sure := [site for site in builds if builds[site] == len(scenarios)]:
+        steps.append(f"Builds {listing(sure, most=3)}.")
+    if possible := [site for site in builds if site not in sure]:
+        steps.append(f"May build {listing(possible, most=3)}.")
+    if most := max(row.rented_gpus + round(row.hourly_gpus) for each in scenarios for row in each.periods):
         steps.append(f"Rents up to {count(most, 'GPU')}.")
-    if bill := sum(row.cost for row in plan.serverless):
-        steps.append(f"Buys {money(bill, currency)} of tokens.")
+    if any(bills := [sum(row.cost for row in each.serverless) for each in scenarios]):
+        steps.append(f"Buys {_span(bills, partial(money, currency=currency))} of tokens.")
     return " ".join(steps)
+
+
+def _span(amounts: Sequence[float], in_words: Callable[[float], str]) -> str:
+    least, most = in_words(min(amounts)), in_words(max(amounts))
+    return least if least == most else f"{least} to {most}"
 
 
 def _follow(

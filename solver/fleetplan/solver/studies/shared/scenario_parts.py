@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.v1 import Plan, Problem
-from fleetplan.v1.futures import SCENARIO_TABLES, future_plan
+from fleetplan.v1.futures import future_plan
 
 
 class Part(NamedTuple):
@@ -27,17 +27,6 @@ def parts_of(filled: Problem, plan: Plan) -> list[Part]:
         Part(row.probability / total, apply_scenario(filled, scenarios[row.id]), future_plan(Plan(), row))
         for row in plan.scenarios
     ]
-
-
-def in_any_scenario(plan: Plan) -> Plan:
-    """A plan whose tables have the rows of all its scenarios, to see what any of them uses."""
-    if not plan.scenarios:
-        return plan
-    every = Plan()
-    for scenario in plan.scenarios:
-        for table in SCENARIO_TABLES:
-            getattr(every, table).extend(getattr(scenario, table))
-    return every
 
 
 def ways_ordered(plan: Plan) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from fleetplan.schema.chances import weighed_scenarios
 from fleetplan.schema.fields import fields_of, rule_of
 from fleetplan.schema.warning_codes import WarningCode
 from fleetplan.schema.words import count
@@ -132,10 +133,8 @@ def _emergency_price(forecast: Formulation, plan: Plan) -> float:
 
 def _planned_paths(plan: Plan, forecast: Inputs) -> Paths:
     """The paths that the plan expects. For a plan that has scenarios, they are the mean."""
-    parts = [(row.probability, paths_of(row.periods, forecast)) for row in plan.scenarios]
-    parts = parts or [(1.0, paths_of(plan.periods, forecast))]
     mean: Paths = {}
-    for share, paths in parts:
-        for measure, path in paths.items():
-            mean[measure] = mean.get(measure, 0) + share * path
+    for chance, scenario in weighed_scenarios(plan):
+        for measure, path in paths_of(scenario.periods, forecast).items():
+            mean[measure] = mean.get(measure, 0) + chance * path
     return mean

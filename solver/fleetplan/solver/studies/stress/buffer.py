@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fleetplan.schema.chances import quantile
+from fleetplan.schema.chances import quantile, weighed_scenarios
 from fleetplan.solver.arrays import BLOCK, WORKLOAD, Floats
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.v1 import Plan
@@ -21,8 +21,8 @@ def lead_periods(forecast: Inputs, plan: Plan) -> int:
     """The lead time within which nearly all of the plan's GPUs come, or else the shortest on offer."""
     index = forecast.calendar.index
     gpus: defaultdict[int, float] = defaultdict(float)
-    for orders, chance in [(row.orders, row.probability) for row in plan.scenarios] or [(plan.orders, 1)]:
-        for order in orders:
+    for chance, scenario in weighed_scenarios(plan):
+        for order in scenario.orders:
             gpus[index(order.delivery_period) - index(order.order_period)] += chance * order.gpus
     if gpus:
         return int(quantile(gpus.keys(), gpus.values(), _NEARLY_ALL))

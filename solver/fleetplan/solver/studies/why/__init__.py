@@ -14,7 +14,6 @@ from fleetplan.solver.search import Clock, Effort
 from fleetplan.solver.studies.shared.comparison import compare_variant
 from fleetplan.solver.studies.shared.question import BaseCase, Question
 from fleetplan.solver.studies.shared.request import with_defaults
-from fleetplan.solver.studies.shared.scenario_parts import in_any_scenario
 from fleetplan.solver.studies.shared.variants import (
     SolvedVariant,
     VariantProblem,
@@ -52,7 +51,7 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
         unused, most = [asked], 1
     else:
         increases = in_own_thread(limit_increases, base.prepared.problem, base.plan, clock)
-        unused = list(unused_by(question.formulation, in_any_scenario(base.plan)))
+        unused = list(unused_by(question.formulation, base.plan))
     confirmed = [
         increase for increase in increases if question.small or request.thorough or _may_save(increase)
     ][:most]

@@ -3,11 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from fleetplan.schema.chances import weighed_scenarios
 from fleetplan.schema.paths import selector_of
-from fleetplan.schema.words import listing, quoted, suggest
+from fleetplan.schema.words import listing, percent, quoted, suggest
 from fleetplan.solver.inputs.resolve.inputs import Inputs
 from fleetplan.solver.inputs.validate.findings import refusal
 from fleetplan.solver.model import Formulation
@@ -21,11 +23,12 @@ from fleetplan.solver.studies.shared.question import BaseCase
 from fleetplan.solver.studies.shared.scenario_parts import parts_of
 from fleetplan.solver.studies.shared.tail_difference import tail_difference
 from fleetplan.solver.studies.shared.variants import SolvedVariant, VariantProblem, solve_variant
-from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Problem, Quote, System
+from fleetplan.v1 import DecisionKind, Overlay, Pin, Plan, Problem, Quote, ScenarioPlan, System
 
 _MOST_SOLVES = 3  # In search of one price.
 _CLOSE_ENOUGH = 0.005  # Of the price.
 _LEAST_FACTOR = 1e-4
+_LIKELY = 0.5 - 1e-9  # An even chance, however its parts were rounded.
 
 
 @dataclass(frozen=True)
@@ -40,28 +43,55 @@ class Unused:
 
 
 def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
-    """What the plan leaves unused: systems, then candidate sites, quotes, and open sites that stay empty."""
-    inputs, problem = formulation.inputs, formulation.inputs.problem
-    ordered, quoted = {row.system for row in plan.orders}, {row.quote for row in plan.orders}
+    """What the plan does not use, or is unlikely to.
+
+    What some scenarios use gets no break-even price, since a cut would save on what they buy already.
+    """
+    for chance, choice in _choices(formulation.inputs, plan):
+        if not chance:
+            yield choice
+        elif chance < _LIKELY:
+            description = f"{choice.description} in every scenario (it has a chance of {percent(chance)})"
+            yield Unused(choice.subject, description, choice.pins)
+
+
+def _choices(inputs: Inputs, plan: Plan) -> Iterator[tuple[float, Unused]]:
+    """Systems, then candidate sites, quotes and open sites, each with the chance that the plan uses it."""
+    problem = inputs.problem
+    ordered = _chances(plan, lambda scenario: {row.system for row in scenario.orders})
     for system, serves in zip(problem.systems, inputs.serves, strict=True):
-        if (prices := _prices_of(problem, system)) and serves and problem.sites and system.id not in ordered:
+        if (prices := _prices_of(problem, system)) and serves and problem.sites:
             pin = Pin(system=system.id, at_least=1)
-            yield Unused(system.id, f"Order {system.id}", [pin], _lowest(prices), list(prices))
-    built = {row.site for row in plan.builds}
+            choice = Unused(system.id, f"Order {system.id}", [pin], _lowest(prices), list(prices))
+            yield ordered[system.id], choice
+    built = _chances(plan, lambda scenario: {row.site for row in scenario.builds})
     for site in problem.sites:
-        if site.HasField("build") and site.id not in built:
+        if site.HasField("build"):
             pin = Pin(decision=DecisionKind.DECISION_KIND_BUILDS, site=site.id, at_least=1)
             paths = [f"sites{selector_of(site.id)}.build.cost"]
-            yield Unused(site.id, f"Build {site.id}", [pin], site.build.cost, paths)
+            yield built[site.id], Unused(site.id, f"Build {site.id}", [pin], site.build.cost, paths)
+    taken = _chances(plan, lambda scenario: {row.quote for row in scenario.orders})
     for quote in problem.quotes:
-        if quote.system in ordered and quote.id not in quoted:
+        if ordered[quote.system] >= _LIKELY:
             path, price = _quoted(quote)
             pin = Pin(quote=quote.id, at_least=1)
-            yield Unused(quote.id, f"Take the quote {quote.id}", [pin], price, [path])
-    used = {row.site for row in plan.placements} | {row.site for row in plan.exits}
+            yield taken[quote.id], Unused(quote.id, f"Take the quote {quote.id}", [pin], price, [path])
+    used = _chances(
+        plan,
+        lambda scenario: {row.site for row in scenario.placements} | {row.site for row in scenario.exits},
+    )
     for site in problem.sites:
-        if not site.HasField("build") and site.id not in used:
-            yield Unused(site.id, f"Order for {site.id}", [Pin(site=site.id, at_least=1)])
+        if not site.HasField("build"):
+            yield used[site.id], Unused(site.id, f"Order for {site.id}", [Pin(site=site.id, at_least=1)])
+
+
+def _chances(plan: Plan, ids_in: Callable[[Plan | ScenarioPlan], set[str]]) -> defaultdict[str, float]:
+    """The chance that each id is among those of the scenario that comes."""
+    chances: defaultdict[str, float] = defaultdict(float)
+    for chance, scenario in weighed_scenarios(plan):
+        for name in ids_in(scenario):
+            chances[name] += chance
+    return chances
 
 
 def only(problem: Problem, names: Sequence[str]) -> Unused:
