@@ -13,6 +13,7 @@ from fleetplan.solver.inputs.resolve.scenario_tree import scenario_tree
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.solver.inputs.sampling import fresh_scenarios
 from fleetplan.solver.inputs.sampling.draws import Stream, draw
+from fleetplan.solver.inputs.sampling.strata import stratified
 from fleetplan.solver.pipeline.prepare import prepare
 from fleetplan.v1 import SampleFuturesRequest
 from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, rack, resolved, rows, run, work
@@ -68,6 +69,36 @@ def test_a_seed_repeats_its_draws_and_a_test_never_meets_those_of_a_plan():
     assert (drawn(spread(WIDE, price_spread=0.1), 80).demand[:50] == few).all()
     for others in drawn(spread(WIDE, seed=1), 50), drawn(problem, 50, Stream.PLANNING):
         assert not np.isin(others.demand, few).any()
+
+
+@pytest.mark.parametrize("count", [8, 32, 64])
+def test_fresh_scenarios_fill_each_eighth_of_the_range_alike_however_early_a_test_stops(count):
+    problem = spread(WIDE, periods=1)
+    futures = list(fresh_scenarios(resolved(problem), [], 100))
+    eighths = np.quantile(drawn(problem, 10_000).demand, np.arange(1, 8) / 8)
+    demands = [future.workloads[0].demand[0] for future in futures[:count]]
+    assert np.bincount(np.searchsorted(eighths, demands)).tolist() == [count // 8] * 8
+    assert rows(fresh_scenarios(resolved(problem), [], count), "workloads") == rows(
+        futures[:count], "workloads"
+    )
+
+
+def test_stratified_draws_have_no_bias_and_less_noise_in_every_source_of_chance():
+    draws = drawn(spread({"growth_spread": 0.3}, price_spread=0.2, throughput_spread=0.2), 75)
+
+    def means(some):
+        return [
+            some.demand[:, 0, -1].mean(),
+            some.factors["price"][:, -1].mean(),
+            some.steady[0].values.mean(),
+        ]
+
+    found = np.array([means(stratified(draws, 16, seed)) for seed in range(60)])
+    random = np.random.default_rng(0)
+    by_chance = np.array([means(draws.take(random.permutation(75)[:16])) for _ in range(600)])
+    assert (abs(found.mean(axis=0) - means(draws)) < 3 * found.std(axis=0) / np.sqrt(60)).all()
+    assert (found.std(axis=0) < 0.9 * by_chance.std(axis=0)).all()
+    assert sorted(stratified(draws, 75, 0).steady[0].values) == sorted(draws.steady[0].values)
 
 
 @pytest.mark.parametrize("count", [1, 3, 7, 200])

@@ -215,7 +215,8 @@ class Sampled(_message.Message):
     """A figure that is estimated from a sample. The field that holds it gives its unit.
 
     The interval lies between order statistics for a percentile. It is Student's for a mean, and
-    Clopper and Pearson's for a probability.
+    Clopper and Pearson's for a probability. These assume independent scenarios, and err on the wide
+    side for a stress test's, which are stratified.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

@@ -16,6 +16,7 @@ from fleetplan.solver.inputs.sampling.checks import check_spreads
 from fleetplan.solver.inputs.sampling.draws import FACTORS, Draws, SteadyRisk, Stream, draw
 from fleetplan.solver.inputs.sampling.reduction import Leaf, reduce
 from fleetplan.solver.inputs.sampling.stages import stages_of, usual_leaves, usual_reviews
+from fleetplan.solver.inputs.sampling.strata import stratified
 from fleetplan.solver.inputs.validate.findings import Findings, refusal
 from fleetplan.solver.inputs.validate.scenarios import PATH
 from fleetplan.v1 import Diagnostic, Estimate, Problem, Scenario, Uncertainty
@@ -43,8 +44,7 @@ def draw_scenarios(
         return []
     check_spreads(problem, findings)
     findings.raise_if_any()
-    affordable = _MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods)
-    draws = draw(problem, estimates, min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS), Stream.PLANNING)
+    draws = draw(problem, estimates, _affordable_draws(problem), Stream.PLANNING)
     if not uncertainty.scenarios:
         _shape_the_tree(problem, draws, assumed)
         uncertainty.scenarios.extend(_reduced(problem, draws))
@@ -59,15 +59,20 @@ def draw_scenarios(
 
 
 def fresh_scenarios(problem: Problem, estimates: Sequence[Estimate], total: int) -> Iterator[Scenario]:
-    """Equally likely, independent scenarios, none of them among those that any plan was made from.
+    """Equally likely scenarios that cover the range evenly, from draws that no plan was made from.
 
     Each is written out only when it is asked for, since thousands take seconds.
     """
-    for number, scenario in enumerate(
-        _scenarios(problem, draw(problem, estimates, total, Stream.TESTING)), 1
-    ):
+    many = draw(problem, estimates, max(total, _affordable_draws(problem)), Stream.TESTING)
+    picked = stratified(many, total, problem.uncertainty.seed)
+    for number, scenario in enumerate(_scenarios(problem, picked), 1):
         scenario.id, scenario.probability = f"future-{number}", 1 / total
         yield scenario
+
+
+def _affordable_draws(problem: Problem) -> int:
+    affordable = _MOST_NUMBERS // (len(problem.workloads) * problem.horizon.periods)
+    return min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
 
 
 def _shape_the_tree(problem: Problem, draws: Draws, assumed: Assumptions) -> None:

@@ -1,4 +1,7 @@
-"""Means, percentiles and chances from a sample, each with its 95% confidence interval."""
+"""Means, percentiles and chances from a sample, each with its 95% confidence interval.
+
+The intervals are those of independent draws. Stratified draws vary less, so they err on the wide side.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ _TAIL = 0.025
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Weighted scenarios: equally likely and independent if `drawn`, and otherwise all that there are."""
+    """Weighted scenarios: an equally likely sample if `drawn`, and otherwise all that there are."""
 
     weights: Floats  # They sum to 1.
     drawn: bool
