@@ -83,22 +83,31 @@ def test_fresh_scenarios_fill_each_eighth_of_the_range_alike_however_early_a_tes
     )
 
 
-def test_stratified_draws_have_no_bias_and_less_noise_in_every_source_of_chance():
-    draws = drawn(spread({"growth_spread": 0.3}, price_spread=0.2, throughput_spread=0.2), 75)
+@pytest.mark.parametrize(
+    ("problem", "figure"),
+    [
+        (spread({"growth_spread": 0.3}), lambda draws: draws.demand[:, 0, -1]),
+        (spread([], price_spread=0.2), lambda draws: draws.factors["price"][:, -1]),
+        (
+            spread({"low_factor": 1, "high_factor": 1}, throughput_spread=0.2),
+            lambda draws: draws.steady[0].values,
+        ),
+    ],
+)
+def test_stratified_draws_have_no_bias_and_less_noise(problem, figure):
+    draws = drawn(problem, 75)
+    everything = figure(draws)
+    means = np.array([figure(stratified(draws, 16, seed)).mean() for seed in range(60)])
+    assert abs(means.mean() - everything.mean()) < 3 * means.std() / np.sqrt(60)
+    assert means.std() < 0.6 * everything.std() / np.sqrt(16)
+    assert sorted(figure(stratified(draws, 75, 0))) == sorted(everything)
 
-    def means(some):
-        return [
-            some.demand[:, 0, -1].mean(),
-            some.factors["price"][:, -1].mean(),
-            some.steady[0].values.mean(),
-        ]
 
-    found = np.array([means(stratified(draws, 16, seed)) for seed in range(60)])
-    random = np.random.default_rng(0)
-    by_chance = np.array([means(draws.take(random.permutation(75)[:16])) for _ in range(600)])
-    assert (abs(found.mean(axis=0) - means(draws)) < 3 * found.std(axis=0) / np.sqrt(60)).all()
-    assert (found.std(axis=0) < 0.9 * by_chance.std(axis=0)).all()
-    assert sorted(stratified(draws, 75, 0).steady[0].values) == sorted(draws.steady[0].values)
+def test_a_further_spread_leaves_each_fresh_scenario_its_demand():
+    plain, with_prices = (resolved(spread(WIDE, **terms)) for terms in ({}, {"price_spread": 0.3}))
+    assert rows(fresh_scenarios(plain, [], 20), "workloads") == rows(
+        fresh_scenarios(with_prices, [], 20), "workloads"
+    )
 
 
 @pytest.mark.parametrize("count", [1, 3, 7, 200])

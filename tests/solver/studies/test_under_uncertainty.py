@@ -10,7 +10,7 @@ from fleetplan.solver.studies.flexibility import worth_of
 from fleetplan.solver.studies.shared.question import changed
 from tests.support.futures import future, over
 from tests.support.pricing import order
-from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, rack, resolved, rows, work
+from tests.support.problems import LLAMA_CHAT, cloud, hall, message, paper, quote, rack, resolved, rows, work
 
 HOURS = 2190
 CALM, BOOM = future("calm", 0.75), future("boom", 0.25, [1, 3])
@@ -52,7 +52,16 @@ def test_why_forces_in_a_system_that_the_plan_is_unlikely_to_order(chance, liste
     found = [
         (row.description, row.variant.difference, row.HasField("break_even_price")) for row in passed_over
     ]
-    assert found == [("Order big in every scenario (it has a chance of 25%)", 0.75 * 1990, False)] * listed
+    assert found == [("Order big in every scenario, not just in 25% of them", 0.75 * 1990, False)] * listed
+
+
+def test_why_puts_a_quote_that_no_scenario_takes_before_its_system_that_few_order():
+    problem = over(_with_big() | {"quotes": [quote(system="big", unit_price=2500)]}, CALM, BOOM)
+    passed_over = asked(solver.explain_plan, v1.ExplainPlanRequest, problem).plan.reasons.passed_over
+    assert [(row.subject, row.HasField("break_even_price")) for row in passed_over] == [
+        ("acme", True),
+        ("big", False),
+    ]
 
 
 def test_an_alternative_is_an_audited_plan_over_the_same_scenarios():
@@ -106,7 +115,7 @@ def test_a_comparison_tells_what_each_way_does_in_any_scenario():
     problem = over(paper([10, 10], sites=sites, cloud_offers=cloud()), CALM, BOOM)
     plan = asked(solver.evaluate_plan, v1.EvaluatePlanRequest, problem, compare=True).plan
     assert rows(plan.evaluation.comparison[:2], "description") == [
-        "Orders 1 to 3 x rack. May build annex.",
+        "Orders 1 to 3 x rack. Builds annex in some scenarios.",
         "Orders nothing. Rents up to 30 GPUs.",
     ]
 

@@ -43,7 +43,7 @@ class ExplainPlanRequest(_message.Message):
     Default: false.
     """
     max_confirmed: _builtins.int
-    """The most limits, and the most unused things, to solve again for. The other limits get
+    """The most limits, and the most choices passed over, to solve again for. The other limits get
     estimates.
     Unit: count. Default: 12. Range: 0 to 200.
     """

@@ -109,7 +109,7 @@ class Reasons(_message.Message):
 
     @_builtins.property
     def passed_over(self) -> _containers.RepeatedCompositeFieldContainer[Global___PassedOver]:
-        """The systems and sites that the plan could have used, and does not."""
+        """The systems and sites that the plan could have used, and does not or is unlikely to."""
 
     def __init__(
         self,

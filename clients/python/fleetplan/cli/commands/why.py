@@ -19,7 +19,7 @@ class WhyCommand(StudyCommand):
         option("SYSTEM", "Ask just this: why not order only that system? It may be repeated."),
     ] = None
     max_confirmed: Annotated[
-        int | None, option("N", "Solve again for this many limits, and unused things.  [default: 12]")
+        int | None, option("N", "Solve again for this many limits, and choices passed over.  [default: 12]")
     ] = None
     thorough: flags.Thorough = False
     overlays: flags.Overlays = None

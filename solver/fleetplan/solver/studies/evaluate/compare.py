@@ -116,7 +116,7 @@ def _described(plan: Plan, currency: str) -> str:
     if sure := [site for site in builds if builds[site] == len(scenarios)]:
         steps.append(f"Builds {listing(sure, most=3)}.")
     if possible := [site for site in builds if site not in sure]:
-        steps.append(f"May build {listing(possible, most=3)}.")
+        steps.append(f"Builds {listing(possible, most=3)} in some scenarios.")
     if most := max(row.rented_gpus + round(row.hourly_gpus) for each in scenarios for row in each.periods):
         steps.append(f"Rents up to {count(most, 'GPU')}.")
     if any(bills := [sum(row.cost for row in each.serverless) for each in scenarios]):

@@ -84,7 +84,7 @@ def explain_plan(request: ExplainPlanRequest, context: RunContext) -> ExplainPla
         missing = listing([quoted(each) for each in short]) or "some estimates or break-even prices"
         note_cut_short(plan, "reasons", f"{missing} did not finish")
     if rest := [each.subject for each in unused[most:]]:
-        description = f"{count(len(rest), 'more unused thing')} went untried: {listing(rest)}. Confirm more."
+        description = f"{count(len(rest), 'more choice')} went untried: {listing(rest)}. Confirm more."
         plan.warnings.add(code=WarningCode.NOT_ALL_TRIED, field="max_confirmed", description=description)
     return ExplainPlanResponse(plan=plan)
 

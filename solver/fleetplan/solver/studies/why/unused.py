@@ -33,7 +33,7 @@ _LIKELY = 0.5 - 1e-9  # An even chance, however its parts were rounded.
 
 @dataclass(frozen=True)
 class Unused:
-    """A system, quote or site that the plan does not use, and the pins that would force it in."""
+    """A system, quote or site that the plan is unlikely to use, and the pins that would force it in."""
 
     subject: str
     description: str
@@ -43,15 +43,15 @@ class Unused:
 
 
 def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
-    """What the plan does not use, or is unlikely to.
+    """What the plan does not use, and then what only its less likely scenarios use.
 
-    What some scenarios use gets no break-even price, since a cut would save on what they buy already.
+    The latter gets no break-even price, since a cut would also save on what those scenarios buy already.
     """
-    for chance, choice in _choices(formulation.inputs, plan):
-        if not chance:
-            yield choice
-        elif chance < _LIKELY:
-            description = f"{choice.description} in every scenario (it has a chance of {percent(chance)})"
+    choices = list(_choices(formulation.inputs, plan))
+    yield from (choice for chance, choice in choices if not chance)
+    for chance, choice in choices:
+        if 0 < chance < _LIKELY:
+            description = f"{choice.description} in every scenario, not just in {percent(chance)} of them"
             yield Unused(choice.subject, description, choice.pins)
 
 
@@ -72,7 +72,8 @@ def _choices(inputs: Inputs, plan: Plan) -> Iterator[tuple[float, Unused]]:
             yield built[site.id], Unused(site.id, f"Build {site.id}", [pin], site.build.cost, paths)
     taken = _chances(plan, lambda scenario: {row.quote for row in scenario.orders})
     for quote in problem.quotes:
-        if ordered[quote.system] >= _LIKELY:
+        # Where the system is forced in, the quote that the plan takes for it would only repeat that.
+        if ordered[quote.system] >= _LIKELY or (ordered[quote.system] and not taken[quote.id]):
             path, price = _quoted(quote)
             pin = Pin(quote=quote.id, at_least=1)
             yield taken[quote.id], Unused(quote.id, f"Take the quote {quote.id}", [pin], price, [path])

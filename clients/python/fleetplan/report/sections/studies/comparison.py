@@ -15,8 +15,9 @@ _NOTE = (
     "rest."
 )
 _OVER_SCENARIOS = (
-    "Costs and savings are means over the scenarios. A rule of thumb orders for the forecast until news "
-    "comes, and the optimizer then plans the rest, which flatters it."
+    "Costs and savings are means over the scenarios, and a range of units runs from the scenario that orders "
+    "fewest to the one that orders most. A rule of thumb orders for the forecast until news comes, and the "
+    "optimizer then plans the rest, which flatters it."
 )
 _RULES_OF_THUMB = (
     Approach.APPROACH_RENT_EVERYTHING,
