@@ -313,3 +313,10 @@ def test_each_interval_holds_the_true_figure_nineteen_times_in_twenty():
             [getattr(found, name).low <= true <= getattr(found, name).high for name, true in truth.items()]
         )
     assert all(0.92 < share < 0.995 for share in np.mean(held, axis=0))
+
+
+@pytest.mark.parametrize("count", [10, 25, 100])
+def test_a_fresh_future_passes_the_stated_p90_one_time_in_ten_however_small_the_sample(count):
+    sample = Sample(np.full(count, 1 / count), drawn=True)
+    stated = [sample.quantile(values, 0.9) for values in np.random.default_rng(0).random((2000, count))]
+    assert 1 - np.mean(stated) == pytest.approx(0.1, abs=0.005)

@@ -320,7 +320,7 @@ class Margin(_message.Message):
     """
     @_builtins.property
     def needed(self) -> Global___Sampled:
-        """A fraction: the least that is enough in `confidence` of the scenarios."""
+        """A fraction: what is enough in `confidence` of the scenarios."""
 
     @_builtins.property
     def probability(self) -> Global___Sampled:

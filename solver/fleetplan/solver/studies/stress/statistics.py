@@ -30,7 +30,12 @@ class Sample:
         )
 
     def quantile(self, values: Floats, share: float) -> float:
-        """The least value that this share of the scenarios do not pass."""
+        """The value that this share of the futures do not pass.
+
+        On average the k-th of n draws is above k / (n + 1) of all futures, so the 9th of 10 is only a P82.
+        """
+        if self.drawn:
+            return float(np.quantile(values, share, method="weibull"))
         return quantile(values.tolist(), self.weights.tolist(), share)
 
     def percentile(self, values: Floats, share: float) -> Sampled:
