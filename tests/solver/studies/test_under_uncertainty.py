@@ -52,7 +52,7 @@ def test_why_forces_in_a_system_that_the_plan_is_unlikely_to_order(chance, liste
     found = [
         (row.description, row.variant.difference, row.HasField("break_even_price")) for row in passed_over
     ]
-    assert found == [("Order big in every scenario, not just in 25% of them", 0.75 * 1990, False)] * listed
+    assert found == [("Order big whatever comes (now 25%)", 0.75 * 1990, False)] * listed
 
 
 def test_why_puts_a_quote_that_no_scenario_takes_before_its_system_that_few_order():

@@ -51,7 +51,7 @@ def unused_by(formulation: Formulation, plan: Plan) -> Iterator[Unused]:
     yield from (choice for chance, choice in choices if not chance)
     for chance, choice in choices:
         if 0 < chance < _LIKELY:
-            description = f"{choice.description} in every scenario, not just in {percent(chance)} of them"
+            description = f"{choice.description} whatever comes (now {percent(chance)})"
             yield Unused(choice.subject, description, choice.pins)
 
 

@@ -15,7 +15,10 @@ _LIMITS = (
     "Each saving comes from solving again, and leaves out what the step would cost to get. An estimate "
     "takes racks in fractions and the builds as they are, and may be far out. No later estimate is higher."
 )
-_ONLY_IF_UNUSED = "What some scenarios use already has no such price."
+_IN_SOME_SCENARIOS = (
+    "A percentage after a choice is the chance that the plan makes it already. Such a choice has no "
+    "break-even price."
+)
 _PRICES = (
     "At the break-even price, an audited plan that uses it costs no more than this one does at today's "
     "prices, counting the years after the horizon too. Where a gap is left, a higher price may do."
@@ -108,7 +111,7 @@ def _passed_over(plan: Plan) -> Table:
         column.prose("The plan then", "variant.description"),
         column.prose("Break-even", lambda row: _break_even(plan, row), Medium.TEXT),
     ]
-    prices = f"{_PRICES} {_ONLY_IF_UNUSED}" if plan.scenarios else _PRICES
+    prices = f"{_PRICES} {_IN_SOME_SCENARIOS}" if plan.scenarios else _PRICES
     note = f"{prices} {differences.caveats(plan, [row.variant for row in rows])}"
     return Table("What was passed over", rows, columns, note=note, key_columns=1, sheet="Passed over")
 
