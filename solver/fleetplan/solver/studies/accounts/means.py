@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from fleetplan.schema.chances import weighed_scenarios
 from fleetplan.schema.fields import rule_of
 from fleetplan.v1 import Accounts, FigureRange, LedgerLine, Plan
 
@@ -42,12 +43,9 @@ def _tie_expenses(mean: Accounts) -> None:
 
 def mean_ledger(plan: Plan) -> list[LedgerLine]:
     """A plan's ledger. Over scenarios it has the lines of them all, each times its scenario's chance."""
-    total = sum(scenario.probability for scenario in plan.scenarios)
     return list(plan.ledger) or [
-        LedgerLine(
-            period=line.period, category=line.category, amount=line.amount * scenario.probability / total
-        )
-        for scenario in plan.scenarios
+        LedgerLine(period=line.period, category=line.category, amount=line.amount * chance)
+        for chance, scenario in weighed_scenarios(plan)
         for line in scenario.ledger
     ]
 

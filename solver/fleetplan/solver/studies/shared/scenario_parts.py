@@ -1,9 +1,9 @@
 """A plan over scenarios as the plain plans that it is made of, for studies that read one plan at a time."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 
+from fleetplan.schema.chances import weighed_scenarios
 from fleetplan.solver.inputs.resolve.scenarios import apply_scenario
 from fleetplan.v1 import Plan, Problem
 from fleetplan.v1.futures import future_plan
@@ -21,11 +21,10 @@ def parts_of(filled: Problem, plan: Plan) -> list[Part]:
     """A part for each of the plan's scenarios. A plan that has none is its own only part."""
     if not plan.scenarios:
         return [Part(1.0, filled, plan)]
-    total = math.fsum(row.probability for row in plan.scenarios)
     scenarios = {row.id: row for row in filled.uncertainty.scenarios}
     return [
-        Part(row.probability / total, apply_scenario(filled, scenarios[row.id]), future_plan(Plan(), row))
-        for row in plan.scenarios
+        Part(chance, apply_scenario(filled, scenarios[row.id]), future_plan(Plan(), row))
+        for row, (chance, _) in zip(plan.scenarios, weighed_scenarios(plan), strict=True)
     ]
 
 
